@@ -1,0 +1,1 @@
+"""Rules, message formats and webhook delivery."""

@@ -1,0 +1,1 @@
+"""The model format, scoring and explanations. Never imports torch."""

@@ -1,0 +1,1 @@
+"""The commands: parse, call, show. Heavy imports wait inside each command."""

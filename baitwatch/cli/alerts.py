@@ -1,0 +1,5 @@
+"""`alerts`: list, test and retry deliveries."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`article`: what is read from a page."""
+
+import typer
+
+commands = typer.Typer()

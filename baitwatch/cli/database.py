@@ -1,0 +1,5 @@
+"""`sql` and `db`."""
+
+import typer
+
+commands = typer.Typer()

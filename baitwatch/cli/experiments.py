@@ -1,0 +1,5 @@
+"""`augment` and `experiment`."""
+
+import typer
+
+commands = typer.Typer()

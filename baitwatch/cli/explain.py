@@ -1,0 +1,5 @@
+"""`explain`: the words behind a score."""
+
+import typer
+
+commands = typer.Typer()

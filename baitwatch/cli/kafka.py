@@ -1,0 +1,5 @@
+"""`crawl` and `worker`: the stages over Kafka."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""The learning loop: labels, retraining and models."""
+
+import typer
+
+commands = typer.Typer()

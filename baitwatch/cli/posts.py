@@ -1,0 +1,5 @@
+"""Reading, labelling and querying posts."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`serve`: the web page."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`demo`, `init` and `doctor`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,1 @@
+"""Invented outlets, posts and pages, run through the real product."""

@@ -1,0 +1,1 @@
+"""Fetches articles, and joins each post to its article and features."""

@@ -1,0 +1,1 @@
+"""Language detection, normalising, tokens and stems, written once for every stage."""

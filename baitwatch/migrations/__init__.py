@@ -1,0 +1,1 @@
+"""The Alembic revisions that define every table and view."""

@@ -1,0 +1,8 @@
+"""posts."""
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,1 @@
+"""Wires the stages together, on one machine or over Kafka."""

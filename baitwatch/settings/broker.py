@@ -1,0 +1,7 @@
+"""Kafka topics, security and worker settings."""
+
+from baitwatch.settings.section import Section
+
+
+class BrokerSettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""The nightly retrain and its gate."""
+
+from baitwatch.settings.section import Section
+
+
+class LearningSettings(Section):
+    pass

@@ -1,0 +1,14 @@
+"""Keeps strangers' text from running as a formula when a CSV file is opened."""
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def as_cell(value: object) -> object:
+    if isinstance(value, str) and value.startswith(_FORMULA_STARTS):
+        return "'" + value
+    return value
+
+
+def from_cell(text: str) -> str:
+    """Undo `as_cell`, so that our own exports read back as they were."""
+    return text[1:] if text.startswith("'") and text[1:].startswith(_FORMULA_STARTS) else text

@@ -1,0 +1,1 @@
+"""Corpora, recipes, augmentation, evaluation, pseudo-labelling and promotion."""

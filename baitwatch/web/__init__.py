@@ -1,0 +1,1 @@
+"""The newsroom's page and the scoring API."""
