@@ -1,0 +1,1 @@
+"""Ways to make more training rows, each behind the one interface in `methods`."""
