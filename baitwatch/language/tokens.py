@@ -1,0 +1,78 @@
+"""Words and their stems."""
+
+import re
+import threading
+from collections.abc import Callable
+from functools import cache
+
+import Stemmer
+
+from baitwatch.language.stop_words import STOP_WORDS
+from baitwatch.language.text import LINK, MENTION, normalise
+
+# Chinese, Japanese and Thai leave no space between words: pairs of characters stand for them.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+# \w leaves out the vowel signs of Indic scripts. Hebrew writes its acronyms with a quote inside.
+_WORD = re.compile(
+    r"""[\w\u0900-\u0963\u0966-\u0dff]+(?:(?:'(?=\w)|"(?=[א-ת]\b))\w+)*""",
+)
+_ARABIC_PREFIX = re.compile("^(?:[وف]?(?:[بك]?ال|لل)(?=..)|و(?=...))")
+_ARABIC_SUFFIX = re.compile("(?<=...)(?:ها|هم|ان|ات|ون|ين|يه|ه|ي|ا)$")
+# And, that, the, in, to, from and as are letters joined to the front of a Hebrew word.
+_HEBREW_PREFIX = re.compile("^[והבלמשכ]{1,4}(?=...)")
+_HEBREW_SUFFIX = re.compile("(?<=...)(?:יות|ים|ות|ית|ה|ת|י)$")
+_HEBREW_FINALS = str.maketrans("ךםןףץ", "כמנפצ")
+_SNOWBALL_LOCK = threading.Lock()
+
+
+def tokens(text: str) -> list[str]:
+    """Normalised words, without links, mentions, emoji or punctuation. Hashtags give theirs."""
+    if "/" in text or "www." in text:
+        text = LINK.sub(" ", text)
+    if "@" in text:
+        text = MENTION.sub(" ", text)
+    text = normalise(text).replace("_", " ")
+    if not text.isascii():
+        text = _UNSPACED_RUN.sub(_character_pairs, text)
+    return _WORD.findall(text)
+
+
+def _character_pairs(match: re.Match[str]) -> str:
+    run = match[0]
+    return f" {' '.join(run[start : start + 2] for start in range(max(len(run) - 1, 1)))} "
+
+
+def stems(text: str, lang: str | None) -> list[str]:
+    """The stems of the words that carry meaning, in order."""
+    stop_words = STOP_WORDS.get(lang or "", frozenset())
+    return stem_words([word for word in tokens(text) if word not in stop_words], lang)
+
+
+def stem_words(words: list[str], lang: str | None) -> list[str]:
+    """A stem to each token. In a language with no stemmer, the token itself."""
+    if lang == "ar":
+        return [_arabic_stem(word) for word in words]
+    if lang == "he":
+        return [_hebrew_stem(word) for word in words]
+    # A Snowball stemmer keeps state while it works.
+    with _SNOWBALL_LOCK:
+        return _snowball(lang)(words)
+
+
+@cache
+def _snowball(lang: str | None) -> Callable[[list[str]], list[str]]:
+    try:
+        stem: Callable[[list[str]], list[str]] = Stemmer.Stemmer(lang or "", 0).stemWords
+    except (KeyError, UnicodeError):
+        return list
+    return stem
+
+
+def _arabic_stem(word: str) -> str:
+    """Light stemming. Snowball's Arabic rules need the spellings that normalising removes."""
+    return _ARABIC_SUFFIX.sub("", _ARABIC_SUFFIX.sub("", _ARABIC_PREFIX.sub("", word)))
+
+
+def _hebrew_stem(word: str) -> str:
+    return _HEBREW_PREFIX.sub("", _HEBREW_SUFFIX.sub("", word)).translate(_HEBREW_FINALS)

@@ -1,0 +1,152 @@
+"""Articles by link. Rows are always locked in the order of their links, so that none deadlock."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+from sqlalchemy import Connection, text
+
+from baitwatch.records import MAX_KEY_CHARS, Article, Outcome
+
+# A longer link does not fit in an index entry.
+MAX_LINK_BYTES = 2_600
+
+_COLUMNS = "url, outcome, final_url, title, body"
+_LOCKED_IN_ORDER = 'ORDER BY url COLLATE "C" FOR UPDATE'
+
+
+def host_of(url: str) -> str:
+    """The name under which a link's site is paced; "" when the link has none."""
+    try:
+        host = urlsplit(url).hostname or ""
+    except ValueError:
+        return ""
+    return host.rstrip(".").removeprefix("www.")[:MAX_KEY_CHARS]
+
+
+def stored_articles(connection: Connection, links: Iterable[str]) -> dict[str, Article]:
+    """The articles that are settled, by link."""
+    storable, articles = _refuse_long_links(links)
+    if storable:
+        query = f"SELECT {_COLUMNS} FROM articles WHERE url = ANY(:links)"
+        articles |= _settled(connection.execute(text(query), {"links": storable}))
+    return articles
+
+
+def request_articles(connection: Connection, links: Iterable[str]) -> dict[str, Article]:
+    """Make the new links due, and return the articles that are settled.
+
+    All stay locked until the commit. So a post stored in this transaction either gets its article
+    here, or is visible to the transaction that settles the article.
+    """
+    storable, articles = _refuse_long_links(links)
+    if not storable:
+        return articles
+    inserted = connection.scalars(
+        text("""
+            INSERT INTO articles (url, host)
+            SELECT * FROM unnest(CAST(:links AS text[]), CAST(:hosts AS text[]))
+            ON CONFLICT DO NOTHING RETURNING url
+        """),
+        {"links": storable, "hosts": [host_of(link) for link in storable]},
+    )
+    if known := list(set(storable).difference(inserted)):
+        query = f"SELECT {_COLUMNS} FROM articles WHERE url = ANY(:links) {_LOCKED_IN_ORDER}"
+        articles |= _settled(connection.execute(text(query), {"links": known}))
+    return articles
+
+
+def articles_at(connection: Connection, addresses: Sequence[str]) -> dict[str, Article]:
+    """The articles already read at these addresses, whichever link led there."""
+    rows = connection.execute(
+        text(f"""
+            SELECT {_COLUMNS} FROM articles WHERE outcome = 'ok' AND body IS NOT NULL AND (
+                (url = ANY(:addresses) AND final_url = url)
+                OR (final_url = ANY(:addresses) AND final_url <> url)
+            )
+        """),
+        {"addresses": list(addresses)},
+    )
+    return {article.final_url or link: article for link, article in _settled(rows).items()}
+
+
+def lock_pending(connection: Connection, links: Iterable[str | None]) -> set[str]:
+    """Lock these articles, and return the links of those that are still pending."""
+    query = f"SELECT url, outcome FROM articles WHERE url = ANY(:links) {_LOCKED_IN_ORDER}"
+    rows = connection.execute(text(query), {"links": list(links)})
+    return {url for url, outcome in rows if outcome == Outcome.PENDING}
+
+
+def settle_articles(connection: Connection, articles: Sequence[Article]) -> list[Article]:
+    """Store the articles that are still pending, and return those. The first result stands."""
+    pending = lock_pending(connection, (article.url for article in articles))
+    fresh = list({article.url: article for article in articles if article.url in pending}.values())
+    if fresh:
+        connection.execute(
+            text("""
+                UPDATE articles SET outcome = new.outcome, final_url = new.final_url,
+                    title = new.title, body = new.body, fetched_at = now(), due_at = NULL
+                FROM unnest(
+                    CAST(:links AS text[]), CAST(:outcomes AS text[]), CAST(:finals AS text[]),
+                    CAST(:titles AS text[]), CAST(:bodies AS text[])
+                ) AS new (url, outcome, final_url, title, body)
+                WHERE articles.url = new.url AND articles.url = ANY(:links)
+            """),
+            {
+                "links": [article.url for article in fresh],
+                "outcomes": [article.outcome.value for article in fresh],
+                "finals": [article.final_url for article in fresh],
+                "titles": [article.title for article in fresh],
+                "bodies": [article.body for article in fresh],
+            },
+        )
+    return fresh
+
+
+def pending_article_count(connection: Connection) -> int:
+    return int(connection.scalar(text("SELECT count(*) FROM articles WHERE due_at IS NOT NULL")))
+
+
+def prune_bodies(connection: Connection, days: int) -> int:
+    """Erase the bodies fetched more than `days` ago, and count them. Titles and outcomes stay."""
+    return connection.execute(
+        text("""
+            UPDATE articles SET body = NULL WHERE url IN (
+                SELECT url FROM articles
+                WHERE body IS NOT NULL AND fetched_at < now() - make_interval(days => :days)
+                FOR UPDATE SKIP LOCKED
+            )
+        """),
+        {"days": days},
+    ).rowcount
+
+
+def forget_articles(connection: Connection, links: Iterable[str]) -> int:
+    """Delete these articles, and count them. A post that links to one fetches it anew."""
+    return connection.execute(
+        text(f"""
+            DELETE FROM articles WHERE url IN (
+                SELECT url FROM articles WHERE url = ANY(:links) {_LOCKED_IN_ORDER}
+            )
+        """),
+        {"links": list(links)},
+    ).rowcount
+
+
+def _refuse_long_links(links: Iterable[str]) -> tuple[list[str], dict[str, Article]]:
+    """The links that can be stored, in locking order, and an outcome for each of the others."""
+    distinct = set(links)
+    refused = {
+        link: Article(outcome=Outcome.TOO_LARGE, url=link)
+        for link in distinct
+        if len(link.encode()) > MAX_LINK_BYTES
+    }
+    return sorted(distinct - refused.keys()), refused
+
+
+def _settled(rows: Iterable[Sequence[Any]]) -> dict[str, Article]:
+    return {
+        url: Article(outcome=Outcome(outcome), url=url, final_url=final_url, title=title, body=body)
+        for url, outcome, final_url, title, body in rows
+        if outcome != Outcome.PENDING
+    }
