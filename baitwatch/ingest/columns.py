@@ -1,0 +1,77 @@
+"""What people call the columns of a table of posts, and which row holds those names."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+
+# In each list an earlier name wins.
+TITLE = (
+    *("headline", "headlines", "title", "titles", "card_title", "article_title", "targettitle"),
+    *("titular", "título", "titulo", "כותרת", "عنوان", "العنوان"),
+)
+TEXT = (
+    *("text", "full_text", "post_text", "posttext", "tweet_text", "teaser_text", "tweet"),
+    *("texto", "טקסט", "نص", "النص"),
+    *TITLE,
+    *("post", "message", "content"),
+)
+FIELDS = {
+    "id": ("post_id", "id", "id_str", "tweet_id", "status_id", "guid"),
+    "platform": ("platform",),
+    "url": ("url", "post_url", "tweet_url", "permalink"),
+    "link": ("link", "article_url", "article_link", "enlace", "קישור", "رابط", "الرابط"),
+    "outlet": ("outlet", "source", "publisher", "publication", "medio", "מקור", "المصدر"),
+    "author": ("author", "handle", "username", "screen_name", "account", "user", "autor"),
+    "date": (
+        *("posted_at", "created_at", "published_at", "published", "pubdate", "publish_date"),
+        *("date", "datetime", "timestamp", "fecha", "תאריך", "تاريخ", "التاريخ"),
+    ),
+    "lang": ("lang", "language", "idioma"),
+    "kind": ("kind",),
+    "title": TITLE,
+    "body": ("body", "article_body", "article_text", "article", "content"),
+    "like_count": ("like_count", "likes", "favorite_count", "favorites", "favourites"),
+    "repost_count": ("repost_count", "reposts", "retweet_count", "retweets", "shares"),
+    "reply_count": ("reply_count", "replies"),
+    "quote_count": ("quote_count", "quotes"),
+}
+_KNOWN = frozenset(("label", "clickbait", *TEXT, *(n for names in FIELDS.values() for n in names)))
+# How far down a header may stand, under a title and export details.
+MAX_ROWS_ABOVE_HEADER = 30
+MAX_NAME_CHARS = 200
+
+
+@lru_cache(maxsize=1024)
+def column_name(cell: str) -> str:
+    name = unicodedata.normalize("NFKC", cell[:MAX_NAME_CHARS]).casefold()
+    return re.sub(r"[\s-]+", "_", name.strip().strip("\ufeff\u200e\u200f"))
+
+
+def column_names(header: Sequence[str]) -> list[str]:
+    """Distinct names. A column with none gets its number."""
+    seen: Counter[str] = Counter()
+    names = []
+    for number, cell in enumerate(header, 1):
+        name = column_name(cell) or f"column_{number}"
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name}_{seen[name]}")
+    return names
+
+
+def first_of(names: Sequence[str], columns: Collection[str]) -> str | None:
+    return next((name for name in names if name in columns), None)
+
+
+def familiarity(row: Sequence[str], asked: str | None) -> int:
+    """How much a row looks like a header: 0 if it names no column that we know."""
+    names = {column_name(cell) for cell in row}
+    is_asked = asked is not None and column_name(asked) in names
+    return len(names & _KNOWN) + bool(names.intersection(TEXT)) + len(_KNOWN) * is_asked
+
+
+def find_header(rows: Sequence[Sequence[str]], asked: str | None) -> int | None:
+    """The index of the most familiar of the first rows."""
+    scores = [familiarity(row, asked) for row in rows[: MAX_ROWS_ABOVE_HEADER + 1]]
+    return scores.index(max(scores)) if any(scores) else None

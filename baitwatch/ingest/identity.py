@@ -1,0 +1,18 @@
+"""Ids and versions for posts whose source gives none."""
+
+from datetime import UTC, datetime, timedelta
+from hashlib import blake2b
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MICROSECOND = timedelta(microseconds=1)
+
+
+def fingerprint(*parts: str | None) -> str:
+    """The same for the same words, however they are spaced. Stored ids depend on it."""
+    joined = "\0".join([" ".join(part.split()) if part else "" for part in parts])
+    return blake2b(joined.encode("utf-8", "surrogatepass"), digest_size=12).hexdigest()
+
+
+def version_at(edited_at: datetime | None) -> int:
+    """Never 0, so that a platform's own copy outranks one that went through a spreadsheet."""
+    return max(1, (edited_at - EPOCH) // MICROSECOND) if edited_at else 1

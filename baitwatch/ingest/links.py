@@ -1,0 +1,71 @@
+"""One spelling for each article's address, so that its posts share a fetch and a story."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import quote, urlsplit
+
+from baitwatch.records import MAX_LINK_CHARS
+
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+# Parameters that count a visit and never choose the page.
+_TRACKER = re.compile(
+    r"(utm_\w+|at_(medium|campaign|campaign_type|custom\d|link_\w+|format|ptr_name|bbc_team)"
+    r"|ns_(mchannel|source|campaign|linkname|fee)|mc_[ce]id|(fb|g|d|ms|y|tw)clid|[gw]braid"
+    r"|igshid|ocid|cmpid|cmp|smid|smtyp|xtor|ref_src|ref_url|__twitter_impression|_ga)(=|$)",
+    re.IGNORECASE,
+)
+_HOST = re.compile(r"[a-z0-9_.-]+|[0-9a-f:.]+")
+_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+_KEPT_AS_IS = "%/:@!$&'()*+,;=?[]"
+_ADDRESS_IN_TEXT = re.compile(r"https?://[^\s<>\"]+", re.IGNORECASE)
+_PLATFORM_PAGE = re.compile(r"https?://([\w-]+\.)*(twitter\.com|x\.com|twimg\.com|bsky\.app)/")
+
+
+def canonical_link(url: str) -> str | None:
+    """An ASCII address without trackers, fragment or login. None if it is no web address."""
+    url = url.strip()
+    if len(url) > 2 * MAX_LINK_CHARS:
+        return None
+    try:
+        parts = urlsplit("https://" + url if url[:4].lower() == "www." else url)
+        host, port = parts.hostname or "", parts.port
+        if not host.isascii():
+            import idna
+
+            host = idna.encode(host, uts46=True).decode()
+        path = _escaped(parts.path) or "/"
+        query = "&".join(p for p in _escaped(parts.query).split("&") if p and not _TRACKER.match(p))
+    except ValueError:
+        return None
+    host = host.rstrip(".")
+    if parts.scheme not in _DEFAULT_PORTS or not _HOST.fullmatch(host):
+        return None
+    if ":" in host:
+        host = f"[{host}]"
+    if port not in (None, _DEFAULT_PORTS[parts.scheme]):
+        host = f"{host}:{port}"
+    link = f"{parts.scheme}://{host}{path}{'?' if query else ''}{query}"
+    return link if len(link) <= MAX_LINK_CHARS else None
+
+
+def is_platform_page(link: str) -> bool:
+    """Whether a canonical link leads to a post or a picture on X or Bluesky, not to an article."""
+    return _PLATFORM_PAGE.match(link) is not None
+
+
+def article_links(urls: Iterable[object]) -> list[str]:
+    """The distinct addresses among `urls` that may be articles, canonical and in order."""
+    links = (canonical_link(url) for url in urls if isinstance(url, str))
+    return list(dict.fromkeys(link for link in links if link and not is_platform_page(link)))
+
+
+def urls_in(text: str) -> list[str]:
+    """Addresses written out in a text. One that ends in an ellipsis was cut, and leads nowhere."""
+    if "://" not in text:
+        return []
+    found = (url for url in _ADDRESS_IN_TEXT.findall(text) if not url.endswith(("…", "...")))
+    return [url.rstrip(".,;:!?'’”»،؟" + ("" if "(" in url else ")")) for url in found]
+
+
+def _escaped(part: str) -> str:
+    return _ESCAPE.sub(lambda escape: escape[0].upper(), quote(part, safe=_KEPT_AS_IS))

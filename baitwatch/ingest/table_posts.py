@@ -1,0 +1,92 @@
+"""Turns the rows of a table into posts."""
+
+from datetime import datetime
+
+from baitwatch.errors import BadRecordError
+from baitwatch.ingest.cells import DateReader, is_missing, parse_count, parse_id
+from baitwatch.ingest.columns import FIELDS, first_of
+from baitwatch.ingest.identity import fingerprint
+from baitwatch.ingest.links import article_links, canonical_link, is_platform_page, urls_in
+from baitwatch.ingest.tables import Row, Table, text_column
+from baitwatch.records import Author, Kind, Platform, Post
+
+# Numbers shorter than a platform's ids count the rows of one table, and recur in the next.
+MIN_UNIQUE_DIGITS = 15
+_COUNTS = ("like_count", "repost_count", "reply_count", "quote_count")
+_PLATFORMS = {platform.value: platform for platform in Platform} | {"twitter": Platform.X}
+_KINDS = {kind.value: kind for kind in Kind} | {"retweet": Kind.REPOST}
+
+
+class RowReader:
+    """Knows which of a table's columns holds what."""
+
+    def __init__(self, table: Table, asked: str | None) -> None:
+        self._text = text_column(table, asked)
+        others = [column for column in table.columns if column != self._text]
+        found = {field: first_of(names, others) for field, names in FIELDS.items()}
+        if self._text in FIELDS["title"] and not asked:
+            found["body"] = found["body"] or first_of(["text"], others)
+        self._columns = {field: column for field, column in found.items() if column}
+        date = self._columns.get("date")
+        self._dates = DateReader(row.cells[date] for row in table.sample if date)
+
+    def post(self, row: Row, observed_at: datetime) -> Post:
+        text = row.cells[self._text]
+        cells = {
+            field: cell
+            for field, column in self._columns.items()
+            if not is_missing(cell := row.cells[column])
+        }
+        url, links = _addresses(cells, text)
+        link = links[0] if links else None
+        if not (text or link or "title" in cells):
+            raise BadRecordError(f"its column {self._text!r} is empty")
+        if next(filter(None, row.cells.values())).lower() in ("total", "totals") and cells:
+            raise BadRecordError("it is a row of totals")
+        posted_at = self._dates.parse(cells["date"]) if "date" in cells else None
+        handle = cells.get("author", "").removeprefix("@") or None
+        outlet = cells.get("outlet", handle)
+        given_id = parse_id(cells["id"]) if "id" in cells else None
+        platform = Platform.FILE
+        if given_id is None:
+            day = posted_at and posted_at.isoformat()
+            post_id = fingerprint(text, link, url, outlet, handle, day, cells.get("body"))
+        elif given_id.isdigit() and len(given_id) < MIN_UNIQUE_DIGITS:
+            post_id = f"{given_id}~{fingerprint(link or text)[:10]}"
+        else:
+            post_id = given_id
+            platform = _PLATFORMS.get(cells.get("platform", "").lower(), platform)
+        likes, reposts, replies, quotes = (
+            parse_count(cells[field]) if field in cells else None for field in _COUNTS
+        )
+        return Post(
+            platform=platform,
+            post_id=post_id,
+            observed_at=observed_at,
+            text=text,
+            kind=_KINDS.get(cells.get("kind", "").lower(), Kind.ORIGINAL),
+            url=url,
+            outlet=outlet,
+            author=Author(handle=handle) if handle else None,
+            posted_at=posted_at,
+            lang=cells.get("lang"),
+            link=link,
+            link_count=len(links),
+            card_title=cells.get("title"),
+            body=cells.get("body"),
+            like_count=likes,
+            repost_count=reposts,
+            reply_count=replies,
+            quote_count=quotes,
+        )
+
+
+def _addresses(cells: dict[str, str], text: str) -> tuple[str | None, list[str]]:
+    """The post's own address, and its articles'. A lone `url` column may hold either."""
+    if "url" not in cells and "link" not in cells and "://" not in text:
+        return None, []
+    url, link = cells.get("url"), cells.get("link")
+    if link and not url and is_platform_page(canonical_link(link) or ""):
+        url = link
+    is_own_address = "platform" in cells
+    return url, article_links([link or (None if is_own_address else url), *urls_in(text)])
