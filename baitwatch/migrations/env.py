@@ -1,0 +1,8 @@
+"""Runs the revisions on the connection that `storage.schema` hands over."""
+
+from alembic import context
+
+context.configure(
+    connection=context.config.attributes["connection"], version_table_schema="baitwatch"
+)
+context.run_migrations()

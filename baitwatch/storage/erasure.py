@@ -1,0 +1,118 @@
+"""Deletes. Each leaves a tombstone with no text, which no later copy of the post can revive."""
+
+from collections.abc import Collection, Sequence
+from hashlib import sha256
+
+from sqlalchemy import Connection, text
+
+from baitwatch.records import Post
+from baitwatch.storage.locks import lock
+
+PostKey = tuple[str, str]
+
+_ERASED = """
+    posted_at like_count repost_count reply_count quote_count score similarity kind lang
+    model_label human_label outlet model article_outcome story_id wording author author_id
+    repost_of text headline url link article_title
+"""
+_KEYS = "unnest(CAST(:platforms AS text[]), CAST(:ids AS text[])) AS k (platform, post_id)"
+_ERASE = text(f"""
+    WITH doomed AS (
+        SELECT platform, post_id FROM {_KEYS}
+        UNION
+        SELECT repost.* FROM {_KEYS}, LATERAL (
+            SELECT platform, post_id FROM posts
+            WHERE platform = k.platform AND repost_of = k.post_id OFFSET 0
+        ) repost
+    ), records AS (
+        DELETE FROM post_records WHERE (platform, post_id) IN (SELECT * FROM doomed)
+    )
+    INSERT INTO posts AS old (platform, post_id, version, observed_at, seen_at, deleted)
+    SELECT platform, post_id, 0, now(), now(), true FROM doomed ORDER BY platform, post_id
+    ON CONFLICT (platform, post_id) DO UPDATE
+    SET deleted = true, {", ".join(f"{column} = NULL" for column in _ERASED.split())}
+    WHERE NOT old.deleted
+""")
+
+
+def apply_deletes(connection: Connection, posts: Sequence[Post]) -> set[PostKey]:
+    """Erase what a batch deletes, and return every key in it that must not be stored.
+
+    That includes reposts of deleted posts, and posts by forgotten authors.
+    """
+    erased = {post.key for post in posts if post.deleted}
+    # Exclusive for a delete, or a repost being stored at that moment would keep the text.
+    lock(connection, "erasure", shared=not erased)
+    erased |= _by_forgotten_authors(connection, posts)
+    originals = {post.key: (post.key[0], post.repost_of) for post in posts if post.repost_of}
+    if originals:
+        gone = erased | _tombstones(connection, set(originals.values()))
+        erased |= {key for key, original in originals.items() if original in gone}
+    if erased:
+        connection.execute(_ERASE, _columns(erased))
+    return erased
+
+
+def forget_posts(connection: Connection, keys: Collection[PostKey]) -> int:
+    """Erase posts and their reposts, and return how many tombstones are new."""
+    lock(connection, "erasure")
+    return connection.execute(_ERASE, _columns(keys)).rowcount
+
+
+def forget_author(connection: Connection, name: str) -> int:
+    """Erase the posts of the accounts with this handle or id, and refuse their later ones."""
+    lock(connection, "erasure")
+    name = name.removeprefix("@")
+    rows = connection.execute(
+        text("""
+            SELECT platform, post_id, author_id FROM posts WHERE (platform, author_id) IN (
+                SELECT platform, author_id FROM posts WHERE lower(author) = lower(:name)
+            ) OR lower(author) = lower(:name) OR author_id = :name
+        """),
+        {"name": name},
+    ).all()
+    # Ids outlive a change of handle, but mean something on one platform only.
+    names = {name} | {f"{row.platform} {row.author_id}" for row in rows if row.author_id}
+    connection.execute(
+        text("INSERT INTO forgotten_authors SELECT unnest(:hashes) ON CONFLICT DO NOTHING"),
+        {"hashes": [_name_hash(known) for known in names]},
+    )
+    return forget_posts(connection, [(row.platform, row.post_id) for row in rows])
+
+
+def find_posts(connection: Connection, id_or_url: str) -> list[PostKey]:
+    rows = connection.execute(
+        text("SELECT platform, post_id FROM posts WHERE :given IN (post_id, url)"),
+        {"given": id_or_url},
+    )
+    return [(platform, post_id) for platform, post_id in rows]
+
+
+def _by_forgotten_authors(connection: Connection, posts: Sequence[Post]) -> set[PostKey]:
+    forgotten = set(connection.scalars(text("SELECT name_hash FROM forgotten_authors")))
+    return {
+        post.key
+        for post in posts
+        if forgotten and post.author
+        for name in (post.author.handle, f"{post.platform} {post.author.id}")
+        if name and _name_hash(name) in forgotten
+    }
+
+
+def _tombstones(connection: Connection, keys: Collection[PostKey]) -> set[PostKey]:
+    rows = connection.execute(
+        text(f"""
+            SELECT * FROM {_KEYS}
+            WHERE (SELECT deleted FROM posts WHERE platform = k.platform AND post_id = k.post_id)
+        """),
+        _columns(keys),
+    )
+    return {(platform, post_id) for platform, post_id in rows}
+
+
+def _columns(keys: Collection[PostKey]) -> dict[str, list[str]]:
+    return {"platforms": [key[0] for key in keys], "ids": [key[1] for key in keys]}
+
+
+def _name_hash(name: str) -> str:
+    return sha256(name.casefold().encode()).hexdigest()
