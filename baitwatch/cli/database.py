@@ -1,5 +1,88 @@
-"""`sql` and `db`."""
+"""`sql` and `db`: querying and keeping the database."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from baitwatch.cli.output import Format, FormatOption, print_rows, say
+from baitwatch.errors import InputError
+
+if TYPE_CHECKING:
+    from sqlalchemy import Engine
+
 commands = typer.Typer()
+db = typer.Typer(help="The database's address, upkeep and erasure.", no_args_is_help=True)
+commands.add_typer(db, name="db")
+
+
+def _engine() -> "Engine":
+    from baitwatch.settings import load_settings
+    from baitwatch.storage.database import open_database
+
+    return open_database(load_settings())
+
+
+@commands.command()
+def sql(
+    query: Annotated[str, typer.Argument(help="One read-only query; - reads it from stdin.")],
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Query the views, starting with labelled_posts."""
+    from baitwatch.storage.queries import read_query
+
+    with read_query(_engine(), sys.stdin.read() if query == "-" else query) as (columns, rows):
+        print_rows(columns, rows, format)
+
+
+@db.command()
+def url(
+    owner: Annotated[bool, typer.Option("--owner", help="The login that may write.")] = False,
+) -> None:
+    """Print a read-only address for psql, pandas or a BI tool."""
+    from baitwatch.storage.analyst import analyst_url
+    from baitwatch.storage.database import public_address
+
+    engine = _engine()
+    address = engine.url if owner else analyst_url(engine)
+    if address is None:
+        raise InputError("this database's login may not create the analyst role: use --owner")
+    print(public_address(address))
+
+
+@db.command()
+def stop() -> None:
+    """Stop the embedded server. The next command that needs it starts it again."""
+    from baitwatch.settings import load_settings
+    from baitwatch.storage.server import EmbeddedServer
+
+    stopped = EmbeddedServer(load_settings().home).stop()
+    say("Stopped the embedded Postgres." if stopped else "The embedded Postgres is not running.")
+
+
+@db.command()
+def migrate() -> None:
+    """Create or upgrade the tables and views. Every command also does so when needed."""
+    from baitwatch.storage.schema import latest_revision
+
+    _engine()
+    say(f"The database is at schema {latest_revision()}.")
+
+
+@db.command()
+def forget(
+    post: Annotated[str | None, typer.Option(help="A post's id or its own URL.")] = None,
+    author: Annotated[str | None, typer.Option(help="An account's handle or id.")] = None,
+    platform: Annotated[str | None, typer.Option(help="Only on this platform.")] = None,
+) -> None:
+    """Erase a post or an author for good. Later copies are refused."""
+    from baitwatch.storage.forgetting import forget_author, forget_post
+
+    if bool(post) == bool(author):
+        raise InputError("give either --post ID_OR_URL or --author HANDLE")
+    with _engine().begin() as connection:
+        if post:
+            erased = forget_post(connection, post, platform)
+        else:
+            erased = forget_author(connection, author or "", platform)
+    say(f"Posts erased, reposts included: {erased:,}. Later copies will be refused.")

@@ -16,16 +16,12 @@ from baitwatch.storage.posts import posts_awaiting, save_verdicts
 
 Record = TypeVar("Record")
 
-# Larger batches save little, and hold their locks and their newest post for longer.
-BATCH_SIZE = 256
-
 
 class Pipeline:
     def __init__(self, settings: Settings, engine: Engine) -> None:
         self.settings = settings
         self.engine = engine
         self.model = LiveModel(settings, engine)
-        self.on_links: Callable[[], None] = lambda: None
 
     def enrich(self, connection: Connection, posts: Sequence[Post]) -> list[EnrichedPost]:
         links = {post.link for post in posts if post.link}

@@ -60,6 +60,14 @@ def connect(address: str | URL) -> Engine:
     return engine
 
 
+def public_address(url: URL) -> str:
+    """The address with its password, in the form that every Postgres client reads."""
+    given = {
+        key: value for key, value in url.query.items() if _CONNECTION_DEFAULTS.get(key) != value
+    }
+    return url.set(drivername="postgresql", query=given).render_as_string(hide_password=False)
+
+
 def patiently(work: Callable[[], Result], stop: threading.Event) -> Result:
     """Repeat `work` while a service is away. Once `stop` is set, the failure is raised."""
     wait_s = 0.1

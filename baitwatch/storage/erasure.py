@@ -53,39 +53,10 @@ def apply_deletes(connection: Connection, posts: Sequence[Post]) -> set[PostKey]
     return erased
 
 
-def forget_posts(connection: Connection, keys: Collection[PostKey]) -> int:
+def erase_posts(connection: Connection, keys: Collection[PostKey]) -> int:
     """Erase posts and their reposts, and return how many tombstones are new."""
     lock(connection, "erasure")
     return connection.execute(_ERASE, _columns(keys)).rowcount
-
-
-def forget_author(connection: Connection, name: str) -> int:
-    """Erase the posts of the accounts with this handle or id, and refuse their later ones."""
-    lock(connection, "erasure")
-    name = name.removeprefix("@")
-    rows = connection.execute(
-        text("""
-            SELECT platform, post_id, author_id FROM posts WHERE (platform, author_id) IN (
-                SELECT platform, author_id FROM posts WHERE lower(author) = lower(:name)
-            ) OR lower(author) = lower(:name) OR author_id = :name
-        """),
-        {"name": name},
-    ).all()
-    # Ids outlive a change of handle, but mean something on one platform only.
-    names = {name} | {f"{row.platform} {row.author_id}" for row in rows if row.author_id}
-    connection.execute(
-        text("INSERT INTO forgotten_authors SELECT unnest(:hashes) ON CONFLICT DO NOTHING"),
-        {"hashes": [_name_hash(known) for known in names]},
-    )
-    return forget_posts(connection, [(row.platform, row.post_id) for row in rows])
-
-
-def find_posts(connection: Connection, id_or_url: str) -> list[PostKey]:
-    rows = connection.execute(
-        text("SELECT platform, post_id FROM posts WHERE :given IN (post_id, url)"),
-        {"given": id_or_url},
-    )
-    return [(platform, post_id) for platform, post_id in rows]
 
 
 def _by_forgotten_authors(connection: Connection, posts: Sequence[Post]) -> set[PostKey]:
@@ -94,8 +65,8 @@ def _by_forgotten_authors(connection: Connection, posts: Sequence[Post]) -> set[
         post.key
         for post in posts
         if forgotten and post.author
-        for name in (post.author.handle, f"{post.platform} {post.author.id}")
-        if name and _name_hash(name) in forgotten
+        for name in (post.author.handle, post.author.id)
+        if name and name_hash(post.platform, name) in forgotten
     }
 
 
@@ -114,5 +85,6 @@ def _columns(keys: Collection[PostKey]) -> dict[str, list[str]]:
     return {"platforms": [key[0] for key in keys], "ids": [key[1] for key in keys]}
 
 
-def _name_hash(name: str) -> str:
-    return sha256(name.casefold().encode()).hexdigest()
+def name_hash(platform: str, name: str) -> str:
+    """Stands for a forgotten account, whose handle and id are themselves not kept."""
+    return sha256(f"{platform} {name.casefold()}".encode()).hexdigest()

@@ -11,15 +11,19 @@ from baitwatch.records import Article, EnrichedPost, Features, Outcome, Post, Ve
 from baitwatch.storage.articles import stored_articles
 from baitwatch.storage.erasure import PostKey, apply_deletes
 
-_REPLACED = ["version", "observed_at", "posted_at", "like_count", "repost_count", "reply_count", "quote_count", "score", "similarity", "kind", "lang", "model_label", "outlet", "model", "article_outcome", "story_id", "wording", "author", "author_id", "repost_of", "text", "headline", "url", "link", "article_title"]  # fmt: skip
-_COLUMNS = ", ".join(_REPLACED)
+_REPLACED = """
+    version observed_at posted_at like_count repost_count reply_count quote_count score similarity
+    kind lang model_label outlet model article_outcome story_id wording author author_id repost_of
+    text headline url link article_title
+"""
+_COLUMNS = ", ".join(_REPLACED.split())
 _UPSERT = text(f"""
     WITH written AS (
         INSERT INTO posts AS old (platform, post_id, seen_at, {_COLUMNS})
         SELECT platform, post_id, coalesce(posted_at, observed_at), {_COLUMNS}
         FROM json_populate_recordset(NULL::posts, :posts)
         ON CONFLICT (platform, post_id) DO UPDATE SET
-            {", ".join(f"{column} = excluded.{column}" for column in _REPLACED)},
+            {", ".join(f"{column} = excluded.{column}" for column in _REPLACED.split())},
             seen_at = coalesce(excluded.posted_at, least(old.seen_at, excluded.seen_at)),
             human_label = CASE WHEN old.wording = excluded.wording THEN old.human_label END
         WHERE NOT old.deleted
@@ -51,9 +55,10 @@ def wording(enriched: EnrichedPost) -> str:
 def save_verdicts(connection: Connection, verdicts: Sequence[Verdict]) -> list[Verdict]:
     """Store verdicts and deletes, and return the verdicts that changed a row."""
     erased = apply_deletes(connection, [verdict.post for verdict in verdicts])
+    # The last in this order wins: among equals the first to arrive, as it would across batches.
     newest = {
         verdict.post.key: verdict
-        for verdict in sorted(reversed(verdicts), key=_precedence)
+        for verdict in sorted(verdicts[::-1], key=_precedence)
         if verdict.post.key not in erased
     }
     if not newest:

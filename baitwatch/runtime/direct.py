@@ -1,0 +1,105 @@
+"""The stages chained directly, as one machine runs them."""
+
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+import msgspec
+from sqlalchemy import Connection
+
+from baitwatch.enrich.fetch_loop import FetchLoop
+from baitwatch.records import Article, DeadLetter, Label, Post, Verdict
+from baitwatch.runtime.files import in_batches
+from baitwatch.runtime.pipeline import Pipeline, isolating
+from baitwatch.storage.database import patiently
+from baitwatch.storage.dead_letters import save_dead_letters
+
+Records = Sequence[Post | DeadLetter]
+
+
+@dataclass
+class Tally:
+    labels: dict[Label, int] = field(default_factory=lambda: dict.fromkeys(Label, 0))
+    changed: int = 0
+    deletes: int = 0
+
+    @property
+    def records(self) -> int:
+        return sum(self.labels.values()) + self.deletes
+
+
+class DirectChain:
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        stop: threading.Event,
+        set_aside: Callable[[DeadLetter], None],
+    ) -> None:
+        self.pipeline = pipeline
+        self.fetch_loop = FetchLoop(pipeline.engine, pipeline.settings.fetch, self._send_again)
+        self.tally = Tally()
+        self._stop = stop
+        self._set_aside = set_aside
+
+    def deliver(self, records: Records) -> None:
+        """Return once the records are stored."""
+        self._store(records, self._judge(records))
+
+    def deliver_stream(self, records: Iterable[Post | DeadLetter]) -> None:
+        """Store each batch while the next is being scored."""
+        storing: Future[None] | None = None
+        with ThreadPoolExecutor(1, "store") as store:
+            try:
+                for batch in in_batches(records, self._stop):
+                    verdicts = self._judge(batch)
+                    if storing:
+                        storing.result()
+                    storing = store.submit(self._store, batch, verdicts)
+            finally:
+                if storing:
+                    storing.result()
+
+    def _judge(self, records: Records) -> list[Verdict]:
+        def attempt() -> list[Verdict]:
+            with self.pipeline.engine.connect() as connection:
+                enriched = self.pipeline.enrich(connection, posts)
+            return self.pipeline.classify(enriched)
+
+        posts = [record for record in records if isinstance(record, Post)]
+        return patiently(attempt, self._stop)
+
+    def _store(self, records: Records, verdicts: Sequence[Verdict]) -> None:
+        refused = isolating(
+            lambda part: patiently(lambda: self._commit(part), self._stop), verdicts
+        )
+        self.fetch_loop.wake()
+        letters = [record for record in records if isinstance(record, DeadLetter)]
+        letters += [_dead_letter(verdict.post, str(error)) for verdict, error in refused]
+        if letters:
+            patiently(lambda: self._commit_dead_letters(letters), self._stop)
+
+    def _commit(self, verdicts: Sequence[Verdict]) -> None:
+        with self.pipeline.engine.begin() as connection:
+            changed = self.pipeline.store(connection, verdicts)
+        self.tally.changed += len(changed)
+        for verdict in verdicts:
+            if verdict.post.deleted:
+                self.tally.deletes += 1
+            else:
+                self.tally.labels[verdict.label] += 1
+
+    def _commit_dead_letters(self, letters: Sequence[DeadLetter]) -> None:
+        with self.pipeline.engine.begin() as connection:
+            save_dead_letters(connection, letters)
+        for letter in letters:
+            self._set_aside(letter)
+
+    def _send_again(self, connection: Connection, articles: Sequence[Article]) -> None:
+        enriched = self.pipeline.awaiting(connection, articles)
+        self.pipeline.store(connection, self.pipeline.classify(enriched))
+
+
+def _dead_letter(post: Post, reason: str) -> DeadLetter:
+    raw = msgspec.json.encode(post)
+    return DeadLetter(origin="storage", position=" ".join(post.key), reason=reason, raw=raw)

@@ -1,0 +1,50 @@
+"""Runs a job once a night, however many processes try, and catches up after downtime."""
+
+import logging
+import threading
+from collections.abc import Callable
+from datetime import datetime, time, timedelta
+
+from sqlalchemy import Engine
+
+from baitwatch.errors import BaitwatchError, UnavailableError
+from baitwatch.storage.database import patiently
+from baitwatch.storage.nightly import claim_job, finish_job, register_job
+
+log = logging.getLogger(__name__)
+
+CHECK_INTERVAL_S = 20
+
+
+def last_due(now: datetime, at: time) -> datetime:
+    """The latest moment at which the local clock showed `at`."""
+    today = now.astimezone().date()
+    moments = (datetime.combine(today - timedelta(days), at).astimezone() for days in (0, 1))
+    return next(moment for moment in moments if moment <= now)
+
+
+def run_nightly(
+    engine: Engine, name: str, at: time, job: Callable[[], None], stop: threading.Event
+) -> None:
+    while not stop.is_set():
+        patiently(lambda: run_if_due(engine, name, at, job, datetime.now().astimezone()), stop)
+        stop.wait(CHECK_INTERVAL_S)
+
+
+def run_if_due(engine: Engine, name: str, at: time, job: Callable[[], None], now: datetime) -> None:
+    """A job that fails waits for the next night; one that is cut short is still due."""
+    with engine.begin() as connection:
+        register_job(connection, name, now)
+    with engine.begin() as connection:
+        if not claim_job(connection, name, last_due(now, at)):
+            return
+        log.info("starting the nightly %s", name)
+        failure = None
+        try:
+            job()
+        except UnavailableError:
+            raise
+        except BaitwatchError as error:
+            failure = str(error)
+            log.error("the nightly %s failed: %s", name, error)
+        finish_job(connection, name, now, failure)
