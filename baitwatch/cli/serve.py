@@ -1,5 +1,42 @@
 """`serve`: the web page."""
 
+from typing import Annotated
+
 import typer
 
+from baitwatch.cli.output import say
+
 commands = typer.Typer()
+
+
+@commands.command()
+def serve(
+    host: Annotated[
+        str | None, typer.Option(help="The address to listen on. Any but loopback needs web.token.")
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65_535, help="0 picks a free one.  [default: 8350]")
+    ] = None,
+) -> None:
+    """Serve the page: the feed, outlets, review queue and scoring API."""
+    import os
+    import threading
+
+    from baitwatch.runtime.live_model import LiveModel
+    from baitwatch.settings import load_settings
+    from baitwatch.storage.database import open_database
+    from baitwatch.web import server
+
+    # As variables, the options are checked like any other setting.
+    for name, value in (("HOST", host), ("PORT", port)):
+        if value is not None:
+            os.environ[f"BAITWATCH_WEB__{name}"] = str(value)
+    settings = load_settings()
+    engine = open_database(settings)
+    server.serve(
+        settings,
+        engine,
+        LiveModel(settings, engine),
+        threading.Event(),
+        lambda url: say(f"The page is at {url} (Ctrl-C stops it)"),
+    )
