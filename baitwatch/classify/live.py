@@ -1,0 +1,58 @@
+"""A home's copy of the live model, so that scoring can use it with no database."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from hashlib import sha256
+from pathlib import Path
+from tempfile import NamedTemporaryFile, mkdtemp
+
+from baitwatch.classify.model import BUNDLED, Model, write_files
+
+_CACHE = "live-model"
+_POINTER = "current"
+# Another process may be in the middle of loading a model that has just been replaced.
+_KEPT_MODELS = 3
+
+
+def home_model(home: Path) -> Model:
+    """The live model that this home has cached, else the bundled one."""
+    try:
+        name = (home / _CACHE / _POINTER).read_text(encoding="ascii")
+    except (FileNotFoundError, NotADirectoryError):
+        return Model.load(BUNDLED)
+    return Model.load(home / _CACHE / name)
+
+
+def cache_live_model(home: Path, files: Mapping[str, bytes] | None) -> None:
+    """Make these files the home's model in one step; None goes back to the bundled one."""
+    cache = home / _CACHE
+    if files is None:
+        (cache / _POINTER).unlink(missing_ok=True)
+        return
+    cache.mkdir(parents=True, exist_ok=True)
+    folder = cache / f"model-{content_digest(files)}"
+    if not folder.exists():
+        draft = Path(mkdtemp(prefix="draft-", dir=cache))
+        try:
+            write_files(files, draft)
+            draft.rename(folder)
+        except OSError:
+            if not folder.exists():  # Else another process has just stored the same files.
+                raise
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+    os.utime(folder)
+    with NamedTemporaryFile("w", encoding="ascii", dir=cache, delete=False) as pointer:
+        pointer.write(folder.name)
+    Path(pointer.name).replace(cache / _POINTER)
+    others = sorted(set(cache.glob("model-*")) - {folder}, key=os.path.getmtime, reverse=True)
+    for old in others[_KEPT_MODELS - 1 :]:
+        shutil.rmtree(old, ignore_errors=True)
+
+
+def content_digest(files: Mapping[str, bytes]) -> str:
+    digest = sha256()
+    for name in sorted(files):
+        digest.update(name.encode() + sha256(files[name]).digest())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,158 @@
+"""The model format: a folder with `manifest.json` and the ONNX and tokenizer files that it names.
+
+A model is data. Nothing in it is unpickled or imported, and its files sit side by side, so that
+it can also be kept as a mapping of names to bytes.
+
+A score is made in three steps:
+
+1. Each of `graphs` reads the inputs that it declares and gives a logit. The logits are summed
+   by weight. Most models have one graph.
+2. The `calibration` of the post's language stretches and shifts the sum.
+3. If `heads` has a graph for the language, it reads the result (as a `Base` input) and gives the
+   final logit. Other languages never touch it, so their scores stay exactly as they were.
+
+Tables by language fall back on the key "*".
+"""
+
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from baitwatch.errors import ModelError
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+ANY_LANGUAGE = "*"
+
+FileName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}\Z")]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Field = Literal["post", "title", "body"]
+T = TypeVar("T")
+
+
+class _Part(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="kind"):
+    """One input of a graph."""
+
+
+class Text(_Part, frozen=True, tag="text"):
+    """Strings [posts, 1]; "" where there is none. Tokens and stems are joined by spaces."""
+
+    field: Field = "post"
+    form: Literal["original", "tokens", "stems"] = "stems"
+
+
+class Numbers(_Part, frozen=True, tag="numbers"):
+    """Floats [posts, names], from the post's features; NaN where one is unknown."""
+
+    names: tuple[str, ...]
+
+
+class Tokens(_Part, frozen=True, tag="tokens"):
+    """Token ids [1, length]. The graph is run on one post at a time, so it needs no mask."""
+
+    tokenizer: FileName = "tokenizer.json"
+    max_length: Annotated[int, Meta(ge=4, le=8192)] = 96
+    with_body: bool = False
+
+
+class Ngrams(_Part, frozen=True, tag="ngrams"):
+    """The distinct buckets [count] of one post's word and character n-grams."""
+
+    bits: Annotated[int, Meta(ge=4, le=26)]
+
+
+class Base(_Part, frozen=True, tag="base"):
+    """For heads only: floats [posts, width], the rows of `Model.vectors`."""
+
+
+Input = Text | Numbers | Tokens | Ngrams | Base
+
+
+class Graph(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    file: FileName
+    inputs: Annotated[dict[str, Input], Meta(min_length=1)]  # By their names in the ONNX file.
+    output: str = "logit"  # A tensor with a row to each post; its last column is read.
+    output_is: Literal["logit", "probability"] = "logit"
+    vector: str | None = None  # The output that holds the post's representation.
+    weight: float = 1.0
+    data_file: FileName | None = None  # Weights that do not fit in the 2 GB of an ONNX file.
+
+
+class Calibration(Struct, frozen=True):
+    slope: Annotated[float, Meta(gt=0)] = 1.0
+    intercept: float = 0.0
+
+
+class AlertLevel(Struct, frozen=True):
+    """A stricter threshold, with its precision and recall when 5% of posts are clickbait."""
+
+    threshold: Share
+    precision: Share | None = None
+    recall: Share | None = None
+
+
+class Corpus(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    name: str
+    rows: int
+    licence: str | None = None
+
+
+class Manifest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    format: int = FORMAT
+    name: Annotated[str, Meta(min_length=1, max_length=200)]
+    recipe: str
+    base_model: str | None = None  # The pretrained encoder, or the model under the heads.
+    options: dict[str, object] = field(default_factory=dict)
+    training_data: list[Corpus] = field(default_factory=list)
+    scripts: list[Annotated[str, Meta(pattern=r"^[A-Za-z_]+\Z")]]  # Unicode's names: "Latin".
+    graphs: Annotated[list[Graph], Meta(min_length=1)]
+    calibration: dict[str, Calibration] = field(default_factory=dict)
+    heads: dict[str, Graph] = field(default_factory=dict)
+    thresholds: dict[str, Share] = field(default_factory=dict)
+    alert_levels: dict[str, AlertLevel] = field(default_factory=dict)
+    scores: dict[str, dict[str, float]] = field(default_factory=dict)  # On dev data, by language.
+
+    def file_names(self) -> list[str]:
+        """Every file that serving reads."""
+        names = {MANIFEST}
+        for graph in (*self.graphs, *self.heads.values()):
+            names |= {graph.file, graph.data_file or graph.file}
+            names |= {part.tokenizer for part in graph.inputs.values() if isinstance(part, Tokens)}
+        return sorted(names)
+
+    def encode(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self, enc_hook=str)) + b"\n"
+
+    def write(self, folder: Path) -> None:
+        (folder / MANIFEST).write_bytes(self.encode())
+
+
+class _Version(Struct):
+    format: int
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise ModelError(f"{folder} is not a model: give the folder that holds {MANIFEST}")
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        if (version := msgspec.json.decode(text, type=_Version).format) != FORMAT:
+            raise ModelError(
+                f"{path} is in model format {version} and this Baitwatch reads format {FORMAT}: "
+                "upgrade Baitwatch, or train the model again"
+            )
+        manifest = msgspec.json.decode(text, type=Manifest)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise ModelError(f"{path} is not a valid manifest: {error}") from None
+    if any(isinstance(part, Base) for graph in manifest.graphs for part in graph.inputs.values()):
+        raise ModelError(f"{path} is not a valid manifest: only a head can read a base input")
+    if missing := [name for name in manifest.file_names() if not (folder / name).is_file()]:
+        raise ModelError(f"the model in {folder} lacks {', '.join(missing)}: copy its whole folder")
+    return manifest
+
+
+def for_language(table: dict[str, T], lang: str | None, default: T) -> T:
+    return table.get(lang or ANY_LANGUAGE, table.get(ANY_LANGUAGE, default))

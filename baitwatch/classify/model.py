@@ -1,0 +1,155 @@
+"""A loaded model: posts in, calibrated scores out. Safe to share among threads."""
+
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from hashlib import blake2b
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
+
+import msgspec
+import numpy as np
+import regex
+
+from baitwatch.classify.graphs import LoadedGraph, Rows
+from baitwatch.classify.inputs import source_of
+from baitwatch.classify.manifest import (
+    AlertLevel,
+    Calibration,
+    FileName,
+    for_language,
+    read_manifest,
+)
+from baitwatch.classify.scripts import reader_of
+from baitwatch.errors import ModelError
+from baitwatch.records import Article, EnrichedPost, Outcome, Platform, Post
+
+BUNDLED = Path(__file__).parent / "bundled"
+# A post comes again when its article has been fetched. The bundled model keeps 1.7 KB for each.
+REMEMBERED_POSTS = 8192
+_CHUNK_POSTS = 64
+_LEAST_CHUNK_POSTS = 4
+_MAX_THREADS = 8
+_DEFAULT_THRESHOLD = 0.5
+_PROBE = EnrichedPost(
+    post=Post(platform=Platform.FILE, post_id="0", observed_at=datetime.fromtimestamp(0, UTC)),
+    article=Article(outcome=Outcome.NO_LINK),
+    headline="A first headline",
+    lang=None,
+    features={},
+)
+
+
+class Model:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.manifest = read_manifest(folder)
+        self.name = self.manifest.name
+        try:
+            self.can_read = reader_of(self.manifest.scripts)
+        except regex.error:
+            raise ModelError(f"the model in {folder} names a script that Unicode lacks") from None
+        self._graphs = [LoadedGraph(graph, folder) for graph in self.manifest.graphs]
+        self._heads = {lang: LoadedGraph(g, folder) for lang, g in self.manifest.heads.items()}
+        self._parts = [part for graph in self.manifest.graphs for part in graph.inputs.values()]
+        self._remembered: OrderedDict[bytes, Rows] = OrderedDict()
+        self._lock = threading.Lock()
+        self._temporary: TemporaryDirectory[str] | None = None
+        # A model that cannot score is refused now, not in the middle of a stream.
+        probe = self._run([_PROBE])
+        results = [probe, *(head.run([_PROBE], probe) for head in self._heads.values())]
+        if not all(np.isfinite(result).all() for result in results):
+            raise ModelError(f"the model in {folder} gives no number for a post with no article")
+        self._width = probe.shape[1]
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(Path(folder))
+
+    @classmethod
+    def from_files(cls, files: Mapping[str, bytes]) -> Self:
+        """The reverse of `files`."""
+        temporary = TemporaryDirectory(prefix="baitwatch-model-")
+        write_files(files, Path(temporary.name))
+        model = cls(Path(temporary.name))
+        model._temporary = temporary
+        return model
+
+    def files(self) -> dict[str, bytes]:
+        return {name: (self.folder / name).read_bytes() for name in self.manifest.file_names()}
+
+    def threshold(self, lang: str | None) -> float:
+        """The least score that is labelled clickbait."""
+        return for_language(self.manifest.thresholds, lang, _DEFAULT_THRESHOLD)
+
+    def alert_threshold(self, lang: str | None) -> float:
+        """The least score that is sure enough to tell a newsroom about."""
+        level = for_language(self.manifest.alert_levels, lang, AlertLevel(0))
+        return max(level.threshold, self.threshold(lang))
+
+    def scores(self, posts: Sequence[EnrichedPost]) -> list[float | None]:
+        """The chance that each is clickbait; None with no headline, or in an unknown script."""
+        places = [n for n, p in enumerate(posts) if p.headline and self.can_read(p.headline)]
+        judged = [posts[place] for place in places]
+        vectors = self.vectors(judged)
+        logits = vectors[:, 0].astype(np.float64)
+        for lang, head in self._heads.items():
+            for row in (row for row, post in enumerate(judged) if post.lang == lang):
+                logits[row] = head.run([judged[row]], vectors[row : row + 1])[0, 0]
+        scores: list[float | None] = [None] * len(posts)
+        # Six decimals hide the last bits, which a matrix product changes with the size of a batch.
+        chances = (0.5 + 0.5 * np.tanh(logits / 2)).round(6).tolist()
+        for place, chance in zip(places, chances, strict=True):
+            scores[place] = None if chance != chance else chance
+        return scores
+
+    def vectors(self, posts: Sequence[EnrichedPost]) -> Rows:
+        """What a head reads, a row to each post: the calibrated logit, then the graphs' vectors."""
+        keys = [self._key(post) for post in posts]
+        with self._lock:
+            rows = {key: self._remembered[key] for key in keys if key in self._remembered}
+        new = {key: post for key, post in zip(keys, posts, strict=True) if key not in rows}
+        rows.update(zip(new, self._run_in_threads(list(new.values())), strict=True))
+        with self._lock:
+            self._remembered.update((key, rows[key].copy()) for key in new)
+            while len(self._remembered) > REMEMBERED_POSTS:
+                self._remembered.popitem(last=False)
+        vectors = np.array([rows[key] for key in keys], np.float32).reshape(-1, self._width)
+        lines = [for_language(self.manifest.calibration, p.lang, Calibration()) for p in posts]
+        vectors[:, 0] *= np.array([line.slope for line in lines], np.float32)
+        vectors[:, 0] += np.array([line.intercept for line in lines], np.float32)
+        return vectors
+
+    def _key(self, post: EnrichedPost) -> bytes:
+        sources = msgspec.msgpack.encode([source_of(part, post) for part in self._parts])
+        return blake2b(sources, digest_size=16).digest()
+
+    def _run_in_threads(self, posts: Sequence[EnrichedPost]) -> list[Rows]:
+        threads = min(_usable_cores(), _MAX_THREADS)
+        size = min(_CHUNK_POSTS, max(_LEAST_CHUNK_POSTS, -(-len(posts) // threads)))
+        chunks = [posts[start : start + size] for start in range(0, len(posts), size)]
+        if len(chunks) < 2:
+            return [row for chunk in chunks for row in self._run(chunk)]
+        with ThreadPoolExecutor(threads, "score") as pool:
+            return [row for rows in pool.map(self._run, chunks) for row in rows]
+
+    def _run(self, posts: Sequence[EnrichedPost]) -> Rows:
+        results = [(loaded.graph.weight, loaded.run(posts)) for loaded in self._graphs]
+        logit = np.sum([weight * rows[:, :1] for weight, rows in results], axis=0)
+        return np.hstack([logit, *(rows[:, 1:] for _, rows in results)])
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def write_files(files: Mapping[str, bytes], folder: Path) -> None:
+    for name, content in files.items():
+        try:
+            (folder / msgspec.convert(name, FileName)).write_bytes(content)
+        except msgspec.ValidationError:
+            raise ModelError(f"a model cannot hold a file named {name!r}") from None
