@@ -1,7 +1,18 @@
 """The nightly retrain and its gate."""
 
+from typing import Literal
+
+from pydantic import Field
+
 from baitwatch.settings.section import Section
 
 
 class LearningSettings(Section):
-    pass
+    promotion: Literal["automatic", "manual"] = "automatic"
+    recipe: str = "head"  # Or any recipe of `baitwatch train`.
+    options: dict[str, object] = {}  # The recipe's, as for `train --set`.
+    augment: dict[str, dict[str, object]] = {}  # Methods, each with its options.
+    pseudo_labels: Literal["confident", "plain", "off"] = "confident"
+    sample_posts: int = Field(50_000, ge=0, le=50_000)  # Unlabelled posts that a retrain reads.
+    min_labels: int = Field(60, ge=30)  # Random or imported ones, in one language.
+    random_share: float = Field(0.5, ge=0, le=1)  # Of the review queue.
