@@ -85,3 +85,13 @@ def baitwatch(request, tmp_path):
 
     yield run
     EmbeddedServer(home).stop()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI a missing Java or browser must not pass for a green run."""
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"skipped in CI: {report.longrepr}"
+    return report

@@ -8,7 +8,9 @@ from datetime import UTC, datetime
 
 from sqlalchemy import text
 
-from baitwatch.records import Platform, Post
+from baitwatch.enrich.stage import enrich
+from baitwatch.records import Label, Platform, Post, Verdict
+from baitwatch.storage.posts import save_verdicts
 
 BAITWATCH = [sys.executable, "-m", "baitwatch"]
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
@@ -45,3 +47,16 @@ def command_environment(settings):
     if settings.database_url:
         variables["BAITWATCH_DATABASE_URL"] = settings.database_url.get_secret_value()
     return variables
+
+
+def make_verdict(post=None, label=Label.LEGITIMATE, article=None, **fields):
+    """A verdict with a chosen label, for tests that are not about the model."""
+    post = post or make_post(**fields)
+    [enriched] = enrich([post], {post.link: article} if article else {})
+    score = {Label.CLICKBAIT: 0.9, Label.LEGITIMATE: 0.1}.get(label)
+    return Verdict(enriched=enriched, score=score, label=label, model="test")
+
+
+def store(engine, *verdicts):
+    with engine.begin() as connection:
+        return save_verdicts(connection, verdicts)

@@ -53,6 +53,7 @@ def shared_options(
     config: Annotated[
         Path | None, typer.Option(help="The settings file.  [default: ./baitwatch.toml]")
     ] = None,
+    demo: Annotated[bool, typer.Option("--demo", help="Work on the demo's data.")] = False,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     if version:
@@ -61,6 +62,10 @@ def shared_options(
     if config:
         # In the environment, it also reaches the processes that a command starts.
         os.environ["BAITWATCH_CONFIG"] = str(config.absolute())
+    if demo:
+        from baitwatch.demo.home import enter_demo_home
+
+        enter_demo_home()
 
 
 def main() -> None:

@@ -122,9 +122,7 @@ def _summarise(chain: "DirectChain", set_aside: SetAside) -> None:
         say(f"{set_aside.summary}: see `baitwatch dead-letters list`.")
     with chain.pipeline.engine.connect() as connection:
         if pending := pending_article_count(connection):
-            say(
-                f"Articles pending: {pending:,}. The next run without --no-fetch goes on with them."
-            )
+            say(f"Articles pending: {pending:,}. The next run that fetches goes on with them.")
     say('Look at them with `baitwatch serve`, or `baitwatch sql "SELECT * FROM labelled_posts"`.')
 
 
@@ -141,5 +139,5 @@ def _follow(settings: "Settings", fetch: bool) -> None:
         )
     pipeline = Pipeline(settings, open_database(settings))
     with stop_on_signal() as stop, Threads(stop) as threads:
-        start_following(DirectChain(pipeline, stop, SetAside()), threads, fetch, stop)
+        start_following(DirectChain(pipeline, stop), threads, fetch, stop)
         stop.wait()

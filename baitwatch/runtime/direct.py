@@ -1,5 +1,6 @@
 """The stages chained directly, as one machine runs them."""
 
+import logging
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,6 +16,7 @@ from baitwatch.runtime.pipeline import Pipeline, isolating
 from baitwatch.storage.database import patiently
 from baitwatch.storage.dead_letters import save_dead_letters
 
+log = logging.getLogger(__name__)
 Records = Sequence[Post | DeadLetter]
 
 
@@ -29,12 +31,16 @@ class Tally:
         return sum(self.labels.values()) + self.deletes
 
 
+def _log_dead_letter(letter: DeadLetter) -> None:
+    log.warning("set aside %s, %s: %s", letter.origin, letter.position, letter.reason)
+
+
 class DirectChain:
     def __init__(
         self,
         pipeline: Pipeline,
         stop: threading.Event,
-        set_aside: Callable[[DeadLetter], None],
+        set_aside: Callable[[DeadLetter], None] = _log_dead_letter,
     ) -> None:
         self.pipeline = pipeline
         self.fetch_loop = FetchLoop(pipeline.engine, pipeline.settings.fetch, self._send_again)

@@ -34,4 +34,4 @@ def failed_jobs(connection: Connection) -> dict[str, str]:
     rows = connection.execute(
         text("SELECT name, last_error FROM nightly_jobs WHERE last_error IS NOT NULL")
     )
-    return {name: error for name, error in rows}
+    return {row.name: row.last_error for row in rows}

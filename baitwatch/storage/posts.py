@@ -55,12 +55,10 @@ def wording(enriched: EnrichedPost) -> str:
 def save_verdicts(connection: Connection, verdicts: Sequence[Verdict]) -> list[Verdict]:
     """Store verdicts and deletes, and return the verdicts that changed a row."""
     erased = apply_deletes(connection, [verdict.post for verdict in verdicts])
-    # The last in this order wins: among equals the first to arrive, as it would across batches.
-    newest = {
-        verdict.post.key: verdict
-        for verdict in sorted(verdicts[::-1], key=_precedence)
-        if verdict.post.key not in erased
-    }
+    newest: dict[PostKey, Verdict] = {}
+    for verdict in sorted(verdicts, key=_precedence, reverse=True):
+        if verdict.post.key not in erased:
+            newest.setdefault(verdict.post.key, verdict)
     if not newest:
         return []
     # Every writer locks rows in the same order, so none deadlocks with another.

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
+from typing import Any
 
-from sqlalchemy import Connection, Engine, text
+from sqlalchemy import Connection, Engine, Row, text
 
 from baitwatch.errors import DatabaseError, InputError
 from baitwatch.storage.analyst import analyst_url
@@ -39,3 +40,17 @@ def _open_cursor(connection: Connection, query: str) -> None:
         if "as cursor" in str(error):
             raise InputError("sql is read-only and takes one query, such as SELECT") from None
         raise
+
+
+def extreme_posts(connection: Connection) -> Sequence[Row[Any]]:
+    """The highest and the lowest scoring post in each language."""
+    return connection.execute(
+        text("""
+            (SELECT DISTINCT ON (lang) lang, label, score, similarity, text
+             FROM labelled_posts WHERE score IS NOT NULL ORDER BY lang, score DESC)
+            UNION
+            (SELECT DISTINCT ON (lang) lang, label, score, similarity, text
+             FROM labelled_posts WHERE score IS NOT NULL ORDER BY lang, score)
+            ORDER BY lang, score DESC
+        """)
+    ).all()

@@ -1,0 +1,25 @@
+"""The demo's own home and settings, apart from the user's."""
+
+import os
+
+from baitwatch.settings import FILE_NAME, PATH_VARIABLE, load_settings
+
+_SETTINGS = """\
+[fetch]
+allow_hosts = ["127.0.0.1"]
+host_interval_seconds = 0
+"""
+_KEPT_VARIABLES = ("BAITWATCH_WEB__", "BAITWATCH_LOG_LEVEL")
+
+
+def enter_demo_home() -> None:
+    """From here on, this process's settings are the demo's."""
+    own_home = load_settings().home
+    own_home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    home = own_home / "demo"
+    home.mkdir(exist_ok=True)
+    (home / FILE_NAME).write_text(_SETTINGS, encoding="utf-8")
+    for name in list(os.environ):
+        if name.upper().startswith("BAITWATCH_") and not name.startswith(_KEPT_VARIABLES):
+            del os.environ[name]
+    os.environ.update({"BAITWATCH_HOME": str(home), PATH_VARIABLE: str(home / FILE_NAME)})

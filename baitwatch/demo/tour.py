@@ -1,0 +1,48 @@
+"""Sends the invented posts through the real fetcher, model and database."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from baitwatch.demo.newsroom import invent_posts, invent_stories
+from baitwatch.demo.site import serve_pages
+from baitwatch.runtime.direct import DirectChain
+from baitwatch.runtime.pipeline import Pipeline
+from baitwatch.runtime.runner import run_records
+from baitwatch.runtime.threads import stop_on_signal
+from baitwatch.settings import Settings
+from baitwatch.storage.database import open_database
+from baitwatch.storage.queries import extreme_posts
+from baitwatch.storage.rollups import outlet_ranking
+from baitwatch.storage.server import EmbeddedServer
+
+FETCH_WAIT_S = 120
+
+
+@dataclass(frozen=True)
+class DemoResult:
+    posts: int
+    ranking: Sequence[Any]
+    examples: Sequence[Any]
+
+
+def run_demo(settings: Settings) -> DemoResult:
+    """`settings` are the demo's own: what the last demo left in their home is cleared."""
+    server = EmbeddedServer(settings.home)
+    server.stop()
+    for folder in filter(Path.is_dir, settings.home.iterdir()):
+        shutil.rmtree(folder)
+    stories = list(invent_stories())
+    try:
+        engine = open_database(settings)
+        with stop_on_signal() as stop, serve_pages({s.path: s.page for s in stories}) as site:
+            chain = DirectChain(Pipeline(settings, engine), stop)
+            run_records(chain, invent_posts(stories, site, datetime.now(UTC)), FETCH_WAIT_S, stop)
+        with engine.connect() as connection:
+            ranking, examples = outlet_ranking(connection), extreme_posts(connection)
+        return DemoResult(chain.tally.records, ranking, examples)
+    finally:
+        server.stop()

@@ -1,0 +1,114 @@
+"""Fills a home with a million posts, and times each query of docs/sql.md on them.
+
+Real headlines go through the real stages once. Their rows are then copied in SQL over 200 outlets
+and a year, because scoring a million posts would take a quarter of an hour.
+"""
+
+import argparse
+import re
+import statistics
+import sys
+import threading
+import time
+from pathlib import Path
+
+from msgspec.structs import replace
+from sqlalchemy import text
+
+from baitwatch.ingest.files import read_posts
+from baitwatch.records import Author
+from baitwatch.runtime.direct import DirectChain
+from baitwatch.runtime.pipeline import Pipeline
+from baitwatch.settings import Settings
+from baitwatch.storage.database import open_database
+from baitwatch.storage.queries import read_query
+from baitwatch.storage.rollups import refresh_rollups
+
+SQL_PAGE = Path(__file__).parent.parent / "docs" / "sql.md"
+LIMIT_S = 1.0
+BODY = "The council met on Tuesday and approved the budget for the coming year. " * 40
+AUTHOR = Author(id="1", handle="desk", name="News desk", description="News, all day.", followers=9)
+
+# Neighbouring posts share a story, as an outlet's posts of one link on two platforms do.
+COPY_ROWS = """
+CREATE TEMP TABLE seed AS
+SELECT row_number() OVER (ORDER BY lang, post_id) - 1 AS place, p.*, record, features
+FROM posts p JOIN post_records USING (platform, post_id);
+TRUNCATE posts, post_records;
+
+CREATE TEMP VIEW copy AS
+SELECT n, seed.*, (ARRAY['x', 'bluesky', 'mastodon', 'feed'])[n % 4 + 1] AS new_platform,
+       (1000000000000000000 + n)::text AS new_id,
+       now() - (1 - n::float8 / :count) * interval '365 days' AS at,
+       'Outlet ' || lang || '-' || (n / 2 % 49) AS new_outlet,
+       'https://news.example/2026/section/a-story-with-a-long-address-' || n / 2 AS new_link
+FROM generate_series(0::bigint, :count - 1) n
+JOIN seed ON place = (n / 2 * 7919 + n % 2) % (SELECT count(*) FROM seed);
+
+INSERT INTO posts (platform, post_id, version, observed_at, seen_at, posted_at, like_count, score,
+    similarity, kind, lang, model_label, outlet, model, article_outcome, story_id, wording, author,
+    author_id, text, headline, url, link, article_title)
+SELECT new_platform, new_id, 0, at, at, at, n % 500, score, CASE WHEN n % 7 > 0 THEN random() END,
+    CASE WHEN n % 11 = 0 THEN 'repost' ELSE 'original' END, lang, model_label, new_outlet, model,
+    CASE WHEN n % 7 > 0 THEN 'ok' ELSE 'paywalled' END, left(md5(new_outlet || new_link), 20),
+    left(md5(new_id), 20), author, author_id, text || ' ' || n, headline || ' ' || n,
+    'https://social.example/desk/' || new_id, new_link, text
+FROM copy ORDER BY n;
+
+INSERT INTO post_records
+SELECT new_platform, new_id, record - 'body' || jsonb_build_object(
+    'platform', new_platform, 'post_id', new_id, 'observed_at', at, 'posted_at', at,
+    'outlet', new_outlet, 'link', new_link, 'text', text || ' ' || n), features
+FROM copy;
+ANALYZE;
+"""
+
+
+def documented_queries() -> dict[str, str]:
+    page = SQL_PAGE.read_text(encoding="utf-8")
+    return dict(re.findall(r"^### (.+?)\n.*?```sql\n(.*?)```", page, re.DOTALL | re.MULTILINE))
+
+
+def fill(settings, engine, shared: Path, count: int) -> None:
+    posts = read_posts(shared / "corpora" / "load.csv")
+    chain = DirectChain(Pipeline(settings, engine), threading.Event())
+    chain.deliver_stream(replace(post, author=AUTHOR, body=BODY) for post in posts)
+    with engine.begin() as connection:
+        connection.execute(text(COPY_ROWS), {"count": count})
+        refresh_rollups(connection)
+    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        connection.execute(text("VACUUM ANALYZE"))
+
+
+def seconds_for(engine, query: str) -> float:
+    started = time.perf_counter()
+    with read_query(engine, query) as (_, rows):
+        list(rows)
+    return time.perf_counter() - started
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("home", type=Path, help="filled if empty; its server is left running")
+    parser.add_argument("--shared", type=Path, default=Path("../shared"))
+    parser.add_argument("--posts", type=int, default=1_000_000)
+    arguments = parser.parse_args()
+    settings = Settings(home=arguments.home)
+    if settings.database_url or settings.home != arguments.home.absolute():
+        sys.exit("unset BAITWATCH_HOME and BAITWATCH_DATABASE_URL: this writes invented posts")
+    engine = open_database(settings)
+    with engine.connect() as connection:
+        empty = not connection.scalar(text("SELECT EXISTS (SELECT FROM posts)"))
+    if empty:
+        fill(settings, engine, arguments.shared, arguments.posts)
+    medians = {
+        title: statistics.median(seconds_for(engine, query) for _ in range(3))
+        for title, query in documented_queries().items()
+    }
+    for title, median in medians.items():
+        print(f"{median:6.3f} s  {title}")
+    sys.exit(max(medians.values()) >= LIMIT_S)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+import threading
+
+from baitwatch.records import Article, Outcome
+from baitwatch.runtime.direct import DirectChain
+from baitwatch.runtime.files import in_batches
+from baitwatch.runtime.pipeline import Pipeline
+from baitwatch.storage.articles import request_articles, settle_articles
+from tests.support import make_post, rows
+
+LINK = "https://gazette.example/ferry"
+
+
+def test_post_in_flight_gets_the_article_that_arrived_meanwhile(settings, engine):
+    pipeline = Pipeline(settings, engine)
+    with engine.begin() as connection:
+        [in_flight] = pipeline.classify(
+            pipeline.enrich(connection, [make_post(text="", link=LINK)])
+        )
+        assert in_flight.label == "unknown"
+        request_articles(connection, [LINK])
+        title = "Council approves the ferry terminal"
+        article = Article(outcome=Outcome.OK, url=LINK, title=title, body="The ferry is coming.")
+        settle_articles(connection, [article])
+    with engine.begin() as connection:
+        pipeline.store(connection, [in_flight])
+    stored = rows(engine, "SELECT article_outcome, headline, label FROM labelled_posts")
+    assert stored == [("ok", title, "legitimate")]
+
+
+def test_post_that_postgres_refuses_is_set_aside_alone(settings, engine):
+    posts = [make_post() for _ in range(9)]
+    posts[4] = make_post(post_id="bad", text="A NUL \0 that no reader cleaned")
+    DirectChain(Pipeline(settings, engine), threading.Event()).deliver(posts)
+    assert rows(engine, "SELECT count(*) FROM labelled_posts") == [(8,)]
+    assert rows(engine, "SELECT position FROM dead_letters") == [("x bad",)]
+
+
+def test_paused_pipe_does_not_hold_back_its_records():
+    resume = threading.Event()
+
+    def pipe():
+        yield 1
+        resume.wait()
+        yield from range(2, 1000)
+
+    batches = in_batches(pipe(), threading.Event())
+    assert next(batches) == [1]
+    resume.set()
+    assert [record for batch in batches for record in batch] == list(range(2, 1000))
