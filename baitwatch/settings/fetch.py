@@ -30,7 +30,7 @@ Seconds = Annotated[float, Field(ge=0, le=86_400)]
 
 
 class FetchSettings(Section):
-    allow_hosts: list[Annotated[str, AfterValidator(_allowed_host)]] = []
+    allow_hosts: list[Annotated[str, AfterValidator(_allowed_host)]] = Field([])
     host_interval_seconds: Seconds = 5  # 0 turns pacing off.
     timeout_seconds: float = Field(15, gt=0, le=600)
     retry_seconds: list[Seconds] = Field([2, 30, 600], max_length=20)  # The wait before each retry.

@@ -16,12 +16,12 @@ _LOCKED_IN_ORDER = 'ORDER BY url COLLATE "C" FOR UPDATE'
 
 
 def host_of(url: str) -> str:
-    """The name under which a link's site is paced; "" when the link has none."""
+    """The name under which a link's site is paced. Links with no site share one name."""
     try:
         host = urlsplit(url).hostname or ""
     except ValueError:
-        return ""
-    return host.rstrip(".").removeprefix("www.")[:MAX_KEY_CHARS]
+        host = ""
+    return host.rstrip(".").removeprefix("www.")[:MAX_KEY_CHARS] or "invalid"
 
 
 def stored_articles(connection: Connection, links: Iterable[str]) -> dict[str, Article]:

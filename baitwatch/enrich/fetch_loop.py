@@ -1,0 +1,222 @@
+"""The one loop that fetches due articles, in both ways of running."""
+
+import asyncio
+import logging
+import threading
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from time import monotonic
+from typing import TypeVar
+
+from msgspec.structs import replace
+from prometheus_client import Counter as Metric
+from sqlalchemy import Connection, Engine
+
+from baitwatch.enrich.extractors import Extractors
+from baitwatch.enrich.turns import LEASE_SECONDS, Dues, Load, Turns
+from baitwatch.enrich.visit import Visit, Visitor
+from baitwatch.errors import BadRecordError, UnavailableError
+from baitwatch.records import Article, Outcome
+from baitwatch.settings.fetch import FetchSettings
+from baitwatch.storage.article_leases import Lease, any_ready_within
+from baitwatch.storage.articles import settle_articles
+
+# How soon another process's requests, and turns that have come round, are seen.
+POLL_SECONDS = 0.1
+# Under load, work gathers for this long, so that each statement serves many articles.
+GATHER_SECONDS = 0.03
+DATABASE_RETRY_SECONDS = 1.0
+SETTLE_BATCH = 128
+# Each look-up of a name holds a thread, and a dead name server holds it long.
+RESOLVER_THREADS = 64
+
+OUTCOMES = Metric("baitwatch_articles", "Articles settled, by outcome.", ["outcome"])
+log = logging.getLogger(__name__)
+
+Given = TypeVar("Given")
+Result = TypeVar("Result")
+OnSettled = Callable[[Connection, list[Article]], object]
+
+
+class FetchLoop:
+    """`on_settled` runs in the transaction that has just stored its articles."""
+
+    def __init__(self, engine: Engine, settings: FetchSettings, on_settled: OnSettled) -> None:
+        self._engine = engine
+        self._settings = settings
+        self._on_settled = on_settled
+        self._paced = settings.host_interval_seconds > 0
+        self._turns = Turns(engine, paced=self._paced)
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._wanted = asyncio.Event()
+        self._fetched = asyncio.Event()
+        self._visits: dict[asyncio.Task[Visit], tuple[Lease, float]] = {}
+        self._unsaved: list[Article] = []
+        self._dues = Dues()
+        self._renewed_at = monotonic()
+        self._visiting = True
+        self._sql = ThreadPoolExecutor(2, "fetch-sql")  # One to lease and one to settle.
+
+    def run(self, stop: threading.Event) -> None:
+        """Fetch until `stop` is set; then store what has come in, and give back the rest."""
+        asyncio.run(self._run(stop))
+
+    def wake(self) -> None:
+        """Say, from any thread, that articles were just requested."""
+        if self._loop:
+            with suppress(RuntimeError):  # The loop has ended.
+                self._loop.call_soon_threadsafe(self._wanted.set)
+
+    def has_work_within(self, seconds: float) -> bool:
+        """Whether an article is in hand or can be fetched in that time. For any thread."""
+        if self._visits or self._unsaved:
+            return True
+        with self._engine.begin() as connection:
+            ready = any_ready_within(connection, seconds)
+        return ready or bool(self._visits or self._unsaved)
+
+    async def _run(self, stop: threading.Event) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._loop.set_default_executor(ThreadPoolExecutor(RESOLVER_THREADS, "fetch"))
+        with closing(Extractors()) as extractors, self._sql:
+            visitor = Visitor(self._settings, extractors)
+            settling = asyncio.create_task(self._keep_settling())
+            try:
+                while not stop.is_set() and not settling.done():
+                    await self._round(visitor, extractors.backlog)
+            finally:
+                await self._give_back()
+                await visitor.close()
+                await settling
+
+    async def _round(self, visitor: Visitor, extracting: int) -> None:
+        self._wanted.clear()
+        try:
+            self._renew()
+            await self._pay()
+            now = monotonic()
+            ages = [(lease.host, now - start) for lease, start in self._visits.values()]
+            load = Load(self._settings, ages, extracting + len(self._unsaved))
+            if load.room > 0:
+                for lease, known in await self._in_sql_thread(self._turns.take, load):
+                    self._start(visitor, lease, known)
+        except UnavailableError as error:
+            log.warning("%s; articles wait", error)
+            await asyncio.sleep(DATABASE_RETRY_SECONDS)
+        await asyncio.sleep(GATHER_SECONDS)
+        if not self._turns.mid_sweep:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._wanted.wait(), POLL_SECONDS - GATHER_SECONDS)
+
+    def _in_sql_thread(self, work: Callable[[Given], Result], given: Given) -> Awaitable[Result]:
+        return asyncio.wrap_future(self._sql.submit(work, given))
+
+    def _renew(self) -> None:
+        if monotonic() - self._renewed_at < LEASE_SECONDS / 4:
+            return
+        self._renewed_at = monotonic()
+        leases = [lease for lease, _ in self._visits.values()]
+        self._dues.renewals = [held.url for held in (*leases, *self._unsaved) if held.url]
+        if self._paced:
+            self._dues.rests |= {lease.host: LEASE_SECONDS for lease in leases}
+
+    async def _pay(self) -> None:
+        dues, self._dues = self._dues, Dues()
+        if dues == self._dues:
+            return
+        try:
+            await self._in_sql_thread(self._turns.pay, dues)
+        except UnavailableError:
+            self._dues = Dues(dues.waits | self._dues.waits, dues.rests | self._dues.rests)
+            raise
+
+    def _start(self, visitor: Visitor, lease: Lease, known: Article | None) -> None:
+        if known:
+            self._record(lease, Visit(lease.address, lease.redirects, known))
+            return
+        task = asyncio.create_task(visitor.visit(lease.address, lease.redirects))
+        self._visits[task] = lease, monotonic()
+        task.add_done_callback(self._finish)
+
+    def _finish(self, task: asyncio.Task[Visit]) -> None:
+        lease, _ = self._visits[task]
+        rest = self._settings.host_interval_seconds
+        if task.cancelled():
+            self._record(lease, Visit(lease.address, lease.redirects, rest_seconds=rest))
+        elif error := task.exception():
+            # Whatever a stranger's server draws out of a library, the other articles go on.
+            log.error("fetching from %s failed", lease.host, exc_info=error)
+            failed = Article(outcome=Outcome.UNREACHABLE)
+            self._record(lease, Visit(lease.address, lease.redirects, failed, rest_seconds=rest))
+        else:
+            self._record(lease, task.result())
+        del self._visits[task]
+
+    def _record(self, lease: Lease, visit: Visit) -> None:
+        if self._paced or visit.rest_seconds:
+            self._dues.rests[lease.host] = visit.rest_seconds
+        moved = lease._replace(address=visit.address, redirects=visit.redirects)
+        retries = self._settings.retry_seconds
+        if visit.article is None:
+            self._dues.waits[moved] = 0
+        elif visit.passing and lease.attempts < len(retries):
+            wait = max(retries[lease.attempts], visit.retry_after)
+            self._dues.waits[moved._replace(attempts=lease.attempts + 1)] = wait
+        else:
+            self._unsaved.append(replace(visit.article, url=lease.url, final_url=visit.address))
+            self._fetched.set()
+        self._wanted.set()
+
+    async def _give_back(self) -> None:
+        for task in self._visits:
+            task.cancel()
+        await asyncio.gather(*self._visits, return_exceptions=True)
+        self._visiting = False
+        self._fetched.set()
+        with suppress(UnavailableError):  # Then the leases expire.
+            await self._pay()
+
+    async def _keep_settling(self) -> None:
+        while self._visiting or self._unsaved:
+            if not self._unsaved:
+                self._fetched.clear()
+                await self._fetched.wait()
+                continue
+            if len(self._unsaved) < SETTLE_BATCH and self._visits:
+                await asyncio.sleep(GATHER_SECONDS)
+            batch = self._unsaved[:SETTLE_BATCH]
+            try:
+                await self._in_sql_thread(self._settle, batch)
+            except UnavailableError:
+                if not self._visiting:
+                    return
+                await asyncio.sleep(DATABASE_RETRY_SECONDS)
+            else:
+                del self._unsaved[: len(batch)]
+                self._wanted.set()
+
+    def _settle(self, articles: list[Article]) -> None:
+        try:
+            with self._engine.begin() as connection:
+                settled = settle_articles(connection, articles)
+                if settled:
+                    self._on_settled(connection, settled)
+        except BadRecordError as error:
+            self._settle_apart(articles, error)
+            return
+        for outcome, count in Counter(article.outcome for article in settled).items():
+            OUTCOMES.labels(outcome.value).inc(count)
+
+    def _settle_apart(self, articles: list[Article], error: BadRecordError) -> None:
+        """Keep a page that cannot be stored from holding back the rest of its batch."""
+        if len(articles) > 1:
+            for article in articles:
+                self._settle([article])
+            return
+        bare = Article(outcome=Outcome.NO_TEXT, url=articles[0].url)
+        if articles[0] == bare:
+            raise error  # So the page was not the cause.
+        log.warning("a page cannot be stored: %s", error)
+        self._settle([bare])

@@ -1,0 +1,177 @@
+"""A page as a reader sees it: paragraphs of text, inside nested boxes."""
+
+import re
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import lru_cache
+
+from selectolax.lexbor import LexborNode
+
+MAX_DEPTH = 512  # Browsers stop here too.
+
+
+def _words(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_SKIPPED_TAGS = _words(
+    """-comment audio button canvas dialog embed figcaption iframe img input label link math meta
+    nav noscript object picture rp rt script select style svg template textarea title
+    video"""
+)
+_BOX_TAGS = _words(
+    """address article aside blockquote body center dd details div dl dt fieldset figure footer
+    form h1 h2 h3 h4 h5 h6 header hgroup hr li main menu ol p pre section summary table tbody td
+    tfoot th thead tr ul"""
+)
+_ASIDE_TAGS = frozenset({"aside", "figure", "footer", "form", "header", "menu", "address"})
+_ASIDE_ROLES = frozenset(
+    {"alertdialog", "banner", "complementary", "contentinfo", "dialog", "navigation", "search"}
+)
+_NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+# Class names that describe the story's subject or the page's state, not the element.
+_NOT_A_ROLE = re.compile(r"(?:tag|category|has|with|no|is|format|topic|single|js-no)[-_]|.*[:\[]")
+_COMMENT_WORDS = _words(
+    "comment comments commentlist comentario comentarios disqus talkback replies respond"
+)
+_ASIDE_WORDS = _words(
+    """ad ads adv advert advertisement advertising author authors banner bio breadcrumb breadcrumbs
+    byline caption carousel consent cookie cookies copyright credit credits cta date dateline
+    disclaimer disclosure donate donation footer gallery gdpr login masthead menu meta metadata
+    modal more nav navbar navigation newsletter newsletters outbrain overlay pagination player
+    popular popup print privacy promo promos promotion rail recirc recirculation recommend
+    recommendation recommendations recommended related share shares sharing sidebar signup
+    slideshow social sponsor sponsored subscribe subscription taboola tags teaser ticker timestamp
+    toolbar tools tooltip trending widget"""
+)
+_ASIDE_STEMS = re.compile("related|newsletter|share|sidebar|footer|caption|advert|byline|relacion")
+_STORY_WORDS = frozenset({"article", "story", "entry", "post", "news", "nota", "noticia"})
+_TEXT_WORDS = frozenset({"body", "content", "text", "cuerpo", "texto"})
+_UNSEEN_NAMES = frozenset({"sr-only", "visually-hidden", "visuallyhidden", "screen-reader-text"})
+_HIDING_STYLE = re.compile(r"display\s*:\s*none")
+
+
+class TooDeepError(Exception):
+    pass
+
+
+class Role(IntEnum):
+    """What an element's markup says of it. Where names disagree, the highest stands."""
+
+    PLAIN = 0
+    ASIDE = 1
+    STORY = 2
+    COMMENTS = 3
+    UNSEEN = 4
+
+
+@dataclass(slots=True, eq=False)
+class Box:
+    """A block element. It holds the page's paragraphs from `start` up to `end`."""
+
+    parent: "Box | None"
+    tag: str
+    names: str
+    role: Role
+    start: int
+    end: int = 0
+
+
+@dataclass(slots=True, eq=False)
+class Paragraph:
+    box: Box
+    text: str
+    link_chars: int
+
+
+@dataclass(slots=True)
+class _Reader:
+    paragraphs: list[Paragraph] = field(default_factory=list)
+    pieces: list[str] = field(default_factory=list)
+    link_chars: int = 0
+
+    def read(self, element: LexborNode, box: Box, in_link: bool, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            raise TooDeepError
+        for node in element.iter(include_text=True):
+            tag = node.tag
+            if tag == "-text":
+                text = node.text_content or ""
+                if self.pieces or not text.isspace():
+                    self.pieces.append(text)
+                    if in_link:
+                        self.link_chars += len(text.strip())
+            elif tag == "br":
+                self.end_paragraph(box)
+            elif tag and tag not in _SKIPPED_TAGS:
+                self.read_element(node, tag, box, in_link, depth + 1)
+
+    def read_element(self, node: LexborNode, tag: str, box: Box, in_link: bool, depth: int) -> None:
+        attributes = node.attributes
+        role = _role(attributes) if attributes else Role.PLAIN
+        if role is Role.UNSEEN:
+            return
+        if tag in ("td", "th") and not node.css_matches("td p, td div, td br"):
+            # The cells of a row of data read as one line.
+            self.read(node, box, in_link, depth)
+            self.pieces.append(" ")
+        elif tag in _BOX_TAGS or (role is not Role.PLAIN and not self.pieces and box.tag != "p"):
+            if role is Role.PLAIN and tag in _ASIDE_TAGS:
+                role = Role.ASIDE
+            self.end_paragraph(box)
+            inner = Box(box, tag, attributes.get("class") or "", role, len(self.paragraphs))
+            self.read(node, inner, in_link or tag == "a", depth)
+            self.end_paragraph(inner)
+            inner.end = len(self.paragraphs)
+        else:
+            self.read(node, box, in_link or (tag == "a" and "href" in attributes), depth)
+
+    def end_paragraph(self, box: Box) -> None:
+        if self.pieces:
+            if text := " ".join("".join(self.pieces).split()):
+                self.paragraphs.append(Paragraph(box, text, min(self.link_chars, len(text))))
+            self.pieces.clear()
+            self.link_chars = 0
+
+
+def read_paragraphs(body: LexborNode) -> list[Paragraph]:
+    reader = _Reader()
+    page = Box(None, "body", "", Role.PLAIN, 0)
+    reader.read(body, page, False, 0)
+    reader.end_paragraph(page)
+    page.end = len(reader.paragraphs)
+    return reader.paragraphs
+
+
+def _role(attributes: dict[str, str | None]) -> Role:
+    if attributes.get("itemprop") == "articleBody":
+        return Role.STORY
+    role = _role_by_names(attributes.get("class") or "", attributes.get("id") or "")
+    if role is Role.PLAIN and (
+        "hidden" in attributes
+        or attributes.get("role") in _ASIDE_ROLES
+        or ("style" in attributes and _HIDING_STYLE.search(attributes["style"] or ""))
+    ):
+        return Role.ASIDE
+    return role
+
+
+@lru_cache(maxsize=4096)
+def _role_by_names(classes: str, identifier: str) -> Role:
+    return max(map(_role_by_name, f"{classes} {identifier}".split()), default=Role.PLAIN)
+
+
+@lru_cache(maxsize=4096)
+def _role_by_name(name: str) -> Role:
+    if name in _UNSEEN_NAMES:
+        return Role.UNSEEN
+    if _NOT_A_ROLE.match(name):
+        return Role.PLAIN
+    words = {word.lower() for word in _NAME_WORD.findall(name)}
+    if words & _COMMENT_WORDS:
+        return Role.COMMENTS
+    if words & _ASIDE_WORDS or _ASIDE_STEMS.search(name):
+        return Role.ASIDE
+    if words & _STORY_WORDS and words & _TEXT_WORDS and len(words) <= 3:
+        return Role.STORY
+    return Role.PLAIN

@@ -1,0 +1,131 @@
+"""What a page says about itself: its headline, its summary and its schema.org data."""
+
+import html
+import json
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from selectolax.lexbor import LexborHTMLParser
+
+from baitwatch.language.text import normalise
+
+MAX_TITLE_CHARS = 1_000
+
+_WORD = re.compile(r"\w+")
+_TITLE_PARTS = re.compile(r"(\s[-–—|·•»/]\s|\s::\s|\s?[|｜]\s?)")
+_ARTICLE_TYPE = re.compile("Article|Posting|Report")
+
+
+def plain_words(text: str) -> list[str]:
+    """The words by which two printings of one headline are recognised."""
+    return _WORD.findall(normalise(text))
+
+
+class Metadata:
+    def __init__(self, page: LexborHTMLParser) -> None:
+        self._tags: dict[str, str] = {}
+        self._headings: list[str] = []
+        self._scripts = []
+        for node in page.css('meta, title, h1, script[type="application/ld+json"]'):
+            if node.tag == "meta":
+                attributes = node.attributes
+                name = attributes.get("property") or attributes.get("name")
+                if name and (content := attributes.get("content")):
+                    self._tags.setdefault(name.lower(), content)
+            elif node.tag == "script":
+                self._scripts.append(node)
+            elif node.tag == "h1":
+                for line_break in node.css("br"):
+                    line_break.replace_with(" ")
+                self._headings.append(_one_line(node.text()))
+            elif node.parent and node.parent.tag in ("head", "body"):  # An icon has a title too.
+                self._tags.setdefault("<title>", node.text())
+
+    def tag(self, name: str) -> str:
+        # Many sites escape these twice.
+        return _one_line(html.unescape(self._tags.get(name, "")[:MAX_TITLE_CHARS]))
+
+    @cached_property
+    def titles(self) -> list[str]:
+        """The page's names for itself, without the site's name."""
+        named = (self.tag(name) for name in ("og:title", "twitter:title", "<title>"))
+        site = self.tag("og:site_name")
+        return [self._without_site(title, site) for title in named if title and title != site]
+
+    @cached_property
+    def headline(self) -> str | None:
+        """The headline that a reader sees. Titles for search and sharing often differ from it."""
+        site = self.tag("og:site_name")
+        headings = [heading for heading in self._headings[:20] if heading and heading != site]
+        if not self.titles:
+            return next(iter(headings), None)
+        known = set(plain_words(" ".join(self.titles)))
+        best, most_shared = self.titles[0], 0.0
+        for heading in headings:
+            words = set(plain_words(heading))
+            shared = len(words & known)
+            if shared > most_shared and shared >= max(0.25 * len(words), min(2, len(known))):
+                best, most_shared = heading, shared
+        return best
+
+    def _without_site(self, title: str, site: str) -> str:
+        parts = _TITLE_PARTS.split(title)
+        if len(parts) > 2 and parts[0] == site:
+            del parts[:2]
+        while len(parts) > 2:
+            last, rest = parts[-1], "".join(parts[:-2])
+            # After a dash may come more of the headline; a name is short and has capitals.
+            is_name = "|" in parts[-2] or (
+                len(last.split()) <= 4 and not last[:1].islower() and last[-1:] not in '?!"”'
+            )
+            if last != site and not (is_name and len(last) < len(rest)):
+                break
+            del parts[-2:]
+        return "".join(parts)
+
+    @cached_property
+    def summaries(self) -> list[str]:
+        return [text for name in ("og:description", "description") if (text := self.tag(name))]
+
+    @cached_property
+    def _schema_articles(self) -> list[dict[str, Any]]:
+        return [
+            item
+            for script in self._scripts
+            for item in _schema_items(script.text())
+            if _ARTICLE_TYPE.search(str(item.get("@type")))
+        ]
+
+    @property
+    def is_article(self) -> bool:
+        # Section pages often claim og:type "article" as well, but give no date.
+        return "article:published_time" in self._tags or bool(self._schema_articles)
+
+    @property
+    def is_for_subscribers(self) -> bool:
+        return self.tag("article:content_tier") == "locked" or any(
+            str(item.get("isAccessibleForFree")).lower() == "false"
+            for item in self._schema_articles
+        )
+
+    @property
+    def schema_body(self) -> str:
+        bodies = (item.get("articleBody") for item in self._schema_articles)
+        return next((body for body in bodies if isinstance(body, str)), "")
+
+
+def _schema_items(script: str) -> Iterator[dict[str, Any]]:
+    try:
+        data = json.loads(script, strict=False)
+    except (ValueError, RecursionError):
+        return
+    if isinstance(data, dict):
+        data = data.get("@graph", [data])
+    if isinstance(data, list):
+        yield from (item for item in data if isinstance(item, dict))
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())[:MAX_TITLE_CHARS]

@@ -1,0 +1,107 @@
+"""Which articles this process fetches next, and what it owes Postgres for those it has had."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from sqlalchemy import Engine
+
+from baitwatch.records import Article
+from baitwatch.settings.fetch import FetchSettings
+from baitwatch.storage import article_leases
+from baitwatch.storage.article_leases import Lease
+from baitwatch.storage.articles import articles_at
+
+# How long a killed process keeps its articles and sites. A live one renews them.
+LEASE_SECONDS = 10.0
+HOSTS_PER_ROUND = 500
+# A page that is not in by now is waiting for its site, and no longer for this machine.
+SLOW_SECONDS = 1.0
+# Articles being worked on at once. More would only wait in memory and add to every delay.
+WORKING_ARTICLES = 128
+# Leases that stand ready for each connection to a site, so that none idles between rounds.
+LEASES_PER_CONNECTION = 4
+
+
+@dataclass(slots=True)
+class Dues:
+    """Changes that wait to be written."""
+
+    waits: dict[Lease, float] = field(default_factory=dict)
+    rests: dict[str, float] = field(default_factory=dict)
+    renewals: list[str] = field(default_factory=list)
+
+
+class Load:
+    """What is in hand at one moment, and so how much more may be taken."""
+
+    def __init__(
+        self, settings: FetchSettings, ages: Iterable[tuple[str, float]], backlog: int
+    ) -> None:
+        """`ages` has each running visit's site and seconds; `backlog` counts pages that are in."""
+        self._settings = settings
+        self._held: Counter[str] = Counter()
+        self._slow: Counter[str] = Counter()
+        for host, age in ages:
+            self._held[host] += 1
+            if age > SLOW_SECONDS:
+                self._slow[host] += 1
+        working = self._held.total() - self._slow.total() + backlog
+        self.room = min(WORKING_ARTICLES - working, settings.connections - self._held.total())
+        self._crowded = self._held.total() * 2 >= settings.connections
+
+    def room_at(self, host: str) -> int:
+        most = self._settings.connections_per_host
+        if self._settings.host_interval_seconds:
+            most = 1
+        elif host not in self._slow:
+            most *= LEASES_PER_CONNECTION
+        elif self._crowded:
+            most = 0  # Half of the connections are kept from sites that stall.
+        return most - self._held[host]
+
+
+class Turns:
+    """Goes round the sites that have work. Its methods block on Postgres."""
+
+    def __init__(self, engine: Engine, *, paced: bool) -> None:
+        self._engine = engine
+        self._paced = paced
+        self._last_host = ""
+
+    @property
+    def mid_sweep(self) -> bool:
+        return bool(self._last_host)
+
+    def pay(self, dues: Dues) -> None:
+        # A transaction to each, so that no two kinds of lock are held together.
+        if dues.rests:
+            with self._engine.begin() as connection:
+                article_leases.rest_hosts(connection, dues.rests)
+        if dues.renewals:
+            with self._engine.begin() as connection:
+                article_leases.renew_leases(connection, dues.renewals, LEASE_SECONDS)
+        if dues.waits:
+            with self._engine.begin() as connection:
+                article_leases.return_leases(connection, dues.waits)
+
+    def take(self, load: Load) -> list[tuple[Lease, Article | None]]:
+        """New leases, each with its article if another link has already led to the same page."""
+        with self._engine.begin() as connection:
+            hosts = article_leases.waiting_hosts(connection, self._last_host, HOSTS_PER_ROUND)
+            ready = [host for host, is_ready in hosts if is_ready and load.room_at(host) > 0]
+            if len(ready) > load.room:
+                del ready[load.room :]
+                self._last_host = ready[-1]
+            else:
+                self._last_host = hosts[-1][0] if len(hosts) == HOSTS_PER_ROUND else ""
+            if not ready:
+                return []
+            share = load.room // len(ready)
+            quotas = {host: min(share, load.room_at(host)) for host in ready}
+            leases = article_leases.lease_articles(
+                connection, quotas, LEASE_SECONDS, paced=self._paced
+            )
+            redirected = [lease.address for lease in leases if lease.redirects]
+            known = articles_at(connection, redirected) if redirected else {}
+        return [(lease, known.get(lease.address)) for lease in leases]
