@@ -1,7 +1,9 @@
-"""Ids and versions for posts whose source gives none."""
+"""Ids, versions and tombstones, made the same way for every source."""
 
 from datetime import UTC, datetime, timedelta
 from hashlib import blake2b
+
+from baitwatch.records import Platform, Post
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
@@ -16,3 +18,7 @@ def fingerprint(*parts: str | None) -> str:
 def version_at(edited_at: datetime | None) -> int:
     """Never 0, so that a platform's own copy outranks one that went through a spreadsheet."""
     return max(1, (edited_at - EPOCH) // MICROSECOND) if edited_at else 1
+
+
+def tombstone(platform: Platform, post_id: str, observed_at: datetime) -> Post:
+    return Post(platform=platform, post_id=post_id, observed_at=observed_at, deleted=True)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from baitwatch.errors import InputError
+from baitwatch.ingest.validation import clean_text
 from baitwatch.records import DeadLetter
 
 # A page of 500 posts from X, with every expansion, is about 3 million characters.
@@ -53,8 +54,12 @@ class Input:
                     line = text.readline(MAX_RECORD_CHARS)
 
     def dead_letter(self, line: int, reason: str, raw: str) -> DeadLetter:
-        kept = raw[:MAX_KEPT_RAW_CHARS].removesuffix("\n").encode("utf-8", "surrogateescape")
-        return DeadLetter(origin=self.name, position=f"line {line}", reason=reason, raw=kept)
+        return dead_letter(self.name, f"line {line}", reason, raw.removesuffix("\n"))
+
+
+def dead_letter(origin: str, position: str, reason: str, raw: str) -> DeadLetter:
+    kept = raw[:MAX_KEPT_RAW_CHARS].encode("utf-8", "surrogateescape")
+    return DeadLetter(origin=origin, position=position, reason=clean_text(reason), raw=kept)
 
 
 def has_bad_bytes(text: str) -> bool:

@@ -7,7 +7,7 @@ from baitwatch.ingest.cells import DateReader, is_missing, parse_count, parse_id
 from baitwatch.ingest.columns import FIELDS, first_of
 from baitwatch.ingest.identity import fingerprint
 from baitwatch.ingest.links import article_links, canonical_link, is_platform_page, urls_in
-from baitwatch.ingest.tables import Row, Table, text_column
+from baitwatch.ingest.tables import Table, text_column
 from baitwatch.records import Author, Kind, Platform, Post
 
 # Numbers shorter than a platform's ids count the rows of one table, and recur in the next.
@@ -30,18 +30,18 @@ class RowReader:
         date = self._columns.get("date")
         self._dates = DateReader(row.cells[date] for row in table.sample if date)
 
-    def post(self, row: Row, observed_at: datetime) -> Post:
-        text = row.cells[self._text]
+    def post(self, row: dict[str, str], observed_at: datetime) -> Post:
+        text = row[self._text]
         cells = {
             field: cell
             for field, column in self._columns.items()
-            if not is_missing(cell := row.cells[column])
+            if not is_missing(cell := row[column])
         }
         url, links = _addresses(cells, text)
         link = links[0] if links else None
         if not (text or link or "title" in cells):
             raise BadRecordError(f"its column {self._text!r} is empty")
-        if next(filter(None, row.cells.values())).lower() in ("total", "totals") and cells:
+        if next(filter(None, row.values())).lower() in ("total", "totals") and cells:
             raise BadRecordError("it is a row of totals")
         posted_at = self._dates.parse(cells["date"]) if "date" in cells else None
         handle = cells.get("author", "").removeprefix("@") or None
@@ -49,7 +49,7 @@ class RowReader:
         given_id = parse_id(cells["id"]) if "id" in cells else None
         platform = Platform.FILE
         if given_id is None:
-            day = posted_at and posted_at.isoformat()
+            day = posted_at.isoformat() if posted_at else None
             post_id = fingerprint(text, link, url, outlet, handle, day, cells.get("body"))
         elif given_id.isdigit() and len(given_id) < MIN_UNIQUE_DIGITS:
             post_id = f"{given_id}~{fingerprint(link or text)[:10]}"

@@ -107,9 +107,7 @@ def _rows(
             if names == columns:
                 yield from (make_row(line, columns or ["text"], row) for line, row in sheet.rows)
             elif first_of(TEXT, names):
-                reason = (
-                    f"the sheet {sheet.title!r} has other columns: save it as a file of its own"
-                )
+                reason = f"the sheet {sheet.title!r} has other columns: save it as its own file"
                 yield source.dead_letter(1, reason, ",".join(sheet.header))
 
 

@@ -1,0 +1,1 @@
+"""Bluesky: its payloads, author feeds and Jetstream."""

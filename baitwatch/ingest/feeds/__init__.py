@@ -1,0 +1,1 @@
+"""RSS and Atom: their entries, and following a feed."""

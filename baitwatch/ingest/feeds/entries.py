@@ -1,0 +1,145 @@
+"""The entries of an RSS or Atom document. An entry's title is its text."""
+
+import io
+import re
+from calendar import timegm
+from collections import defaultdict
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+from urllib.parse import urljoin, urlsplit
+
+import feedparser
+
+from baitwatch.errors import BadRecordError
+from baitwatch.ingest.identity import fingerprint, version_at
+from baitwatch.ingest.links import canonical_link
+from baitwatch.ingest.markup import read_markup
+from baitwatch.ingest.payloads import Payload
+from baitwatch.records import MAX_KEY_CHARS, Platform, Post
+
+MAX_FEED_BYTES = 10_000_000
+MAX_FEED_TAGS = 300_000
+_LAST_TAG = re.compile(rb"</(\w+:)?(rss|feed|rdf)\s*>", re.IGNORECASE)
+
+
+class Feed(NamedTuple):
+    payload: Payload
+    is_cut_short: bool
+
+
+def read_feed(content: bytes, content_type: str = "", address: str = "") -> Feed:
+    """Raises BadRecordError if the document is no feed, or cannot be read without garbling it."""
+    parsed = _parse(content, content_type)
+    if not parsed.get("version") and not parsed.entries:
+        raise BadRecordError("it is not an RSS or Atom feed (a web page, perhaps)")
+    titles = "".join(entry.get("title", "") for entry in parsed.entries)
+    # Arabic or Hebrew bytes that are read as Western come out as rows of accented letters.
+    if 2 * len(re.findall("[À-ÿ]", titles)) > sum(map(str.isalpha, titles)) > 10:
+        raise BadRecordError(
+            'its encoding is missing or wrong: declare it, as in <?xml encoding="windows-1255"?>'
+        )
+    home = canonical_link(parsed.feed.get("link", "")) or address
+    titles_by_key = defaultdict(set)
+    for entry in parsed.entries:
+        titles_by_key[_key(entry, address or home)].add(entry.get("title"))
+    shared = {key for key, seen in titles_by_key.items() if len(seen) > 1}
+    payload = Payload(
+        "a feed without entries",
+        parsed.entries,
+        lambda entry, at: _entry_post(entry, at, parsed.feed, address or home, shared),
+    )
+    return Feed(
+        payload, is_cut_short=parsed.bozo and not _LAST_TAG.search(content.replace(b"\0", b""))
+    )
+
+
+def _parse(content: bytes, content_type: str) -> Any:
+    if len(content) > MAX_FEED_BYTES or content.count(b"<") > MAX_FEED_TAGS:
+        raise BadRecordError(
+            f"it is past the limit for a feed of {MAX_FEED_BYTES // 10**6} MB"
+            f" or {MAX_FEED_TAGS:,} tags"
+        )
+    # Taking the NULs out finds the word in UTF-16 too.
+    if b"<!ENTITY" in content.replace(b"\0", b""):
+        raise BadRecordError("it declares XML entities, which can expand without limit")
+    # Without a charset, a text/xml header would make feedparser try ASCII first.
+    headers = {"content-type": content_type} if "charset" in content_type.lower() else {}
+    try:
+        # Given bytes rather than a stream, feedparser would try them as a file's name.
+        return feedparser.parse(
+            io.BytesIO(content),
+            response_headers=headers,
+            sanitize_html=False,
+            resolve_relative_uris=False,
+        )
+    except Exception as error:  # Its lenient parser lets errors of many kinds through.
+        raise BadRecordError(f"it cannot be parsed as a feed ({type(error).__name__})") from None
+
+
+def _link(entry: Any, base: str) -> str | None:
+    written = entry.get("feedburner_origlink") or entry.get("link")
+    # feedparser offers a guid as the link, even one that is no address.
+    if not written or (entry.get("guidislink") and "://" not in written):
+        return None
+    try:
+        return canonical_link(urljoin(base, written))
+    except ValueError:
+        return None
+
+
+def _key(entry: Any, base: str) -> tuple[str, str]:
+    """What names an entry within its site, whichever of the site's feeds carries it."""
+    link, guid = _link(entry, base), entry.get("id", "")
+    site = urlsplit(link or base).netloc.rpartition("@")[2].removeprefix("www.")
+    if guid:
+        return site, canonical_link(guid) or guid
+    if link and urlsplit(link)[2:4] != ("/", ""):
+        return site, link
+    return site, f"{entry.get('title') or entry.get('summary')} {entry.get('published')}"
+
+
+def _entry_post(
+    entry: Any, observed_at: datetime, feed: Any, base: str, shared_keys: set[tuple[str, str]]
+) -> Post:
+    text = _words(entry, "title") or _words(entry, "summary")
+    link = _link(entry, base)
+    if not text and not link:
+        raise BadRecordError("the entry has no title, summary or link")
+    key = _key(entry, base)
+    published_at, updated_at = (
+        _time(entry, name, observed_at) for name in ("published", "updated")
+    )
+    return Post(
+        platform=Platform.FEED,
+        # A live blog gives each of its entries the same link.
+        post_id=fingerprint(*key, text if key in shared_keys else None),
+        version=version_at(updated_at),
+        observed_at=observed_at,
+        text=text,
+        url=link,
+        outlet=_words(feed, "title")[:MAX_KEY_CHARS] or key[0] or None,
+        posted_at=published_at or updated_at,
+        lang=feed.get("language"),
+        link=link,
+        link_count=int(link is not None),
+        has_media=any(
+            entry.get(name) for name in ("enclosures", "media_content", "media_thumbnail")
+        ),
+    )
+
+
+def _words(element: Any, name: str) -> str:
+    text: str = element.get(name, "")
+    is_html = "html" in element.get(f"{name}_detail", {}).get("type", "")
+    return " ".join((read_markup(text).text if is_html else text).split())
+
+
+def _time(entry: Any, name: str, observed_at: datetime) -> datetime | None:
+    # Plain dict.get, because feedparser answers for a missing "updated" with "published".
+    if parts := dict.get(entry, f"{name}_parsed"):
+        with suppress(ValueError, OverflowError, OSError):
+            written = datetime.fromtimestamp(timegm(parts), UTC)
+            # Some sites write their local time as if it were UTC.
+            return written if written < datetime.now(UTC) else observed_at
+    return None

@@ -1,0 +1,1 @@
+"""Mastodon: its statuses, and following an account."""

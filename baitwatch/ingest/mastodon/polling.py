@@ -1,0 +1,108 @@
+"""Follows a Mastodon account. Its newest page is read each time, for edits and deletes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from http import HTTPStatus
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+from requests import Session
+
+from baitwatch.ingest.http import json_body
+from baitwatch.ingest.identity import tombstone
+from baitwatch.ingest.mastodon.payloads import status_payload
+from baitwatch.ingest.payloads import Json, dig, objects
+from baitwatch.ingest.source import Page, Source, SourceError
+from baitwatch.records import Platform
+
+PAGE_SIZE = 40
+_GONE = (HTTPStatus.NOT_FOUND, HTTPStatus.GONE)
+
+
+class MastodonCursor(Struct):
+    account_id: str | None = None
+    newest_id: str | None = None
+    # The newest page: each status's id, with its uri and a mark of its edit and card.
+    recent: dict[str, tuple[str, str]] = {}
+
+
+@dataclass(kw_only=True, eq=False)
+class MastodonSource(Source[MastodonCursor]):
+    platform = Platform.MASTODON
+    cursor_type = MastodonCursor
+
+    handle: str
+    base_url: str
+    session: Session
+
+    def poll(self, cursor: MastodonCursor) -> Iterator[Page[MastodonCursor]]:
+        with self.session:
+            # The lookup also shows a suspension, where the statuses would only come back empty.
+            account = self._get("accounts/lookup", dict, acct=self.handle)
+            if account.get("suspended"):
+                raise SourceError("the account is suspended")
+            if str(account["id"]) != cursor.account_id:
+                cursor = MastodonCursor(account_id=str(account["id"]))
+            newest = self._statuses(cursor)
+            while newest and (skipped := self._between(cursor, newest[0]["id"])):
+                cursor = replace(cursor, newest_id=str(skipped[-1]["id"]))
+                yield Page(self.records(status_payload(skipped)), cursor)
+            yield self._changes(cursor, newest)
+
+    def _between(self, cursor: MastodonCursor, end_id: object) -> list[Json]:
+        """The next statuses after the cursor that come before `end_id`."""
+        start, end = _order(cursor.newest_id), _order(end_id)
+        if cursor.newest_id is None or start >= end:
+            return []
+        # min_id gives the statuses just after it; since_id would skip to the newest.
+        statuses = self._statuses(cursor, min_id=cursor.newest_id)
+        return [status for status in statuses if start < _order(status["id"]) < end]
+
+    def _changes(self, cursor: MastodonCursor, newest: list[Json]) -> Page[MastodonCursor]:
+        recent = {str(status["id"]): (str(status.get("uri")), _mark(status)) for status in newest}
+        changed = [
+            status
+            for status, (status_id, state) in zip(newest, recent.items(), strict=True)
+            if cursor.recent.get(status_id) != state
+        ]
+        # Below a full page, a missing status has only been pushed out by newer ones.
+        floor = _order(newest[0]["id"] if len(newest) >= PAGE_SIZE else "")
+        deleted = [
+            tombstone(self.platform, uri, datetime.now(UTC))
+            for status_id, (uri, _) in cursor.recent.items()
+            if status_id not in recent and _order(status_id) > floor and self._is_gone(status_id)
+        ]
+        newest_id = max([*recent, cursor.newest_id or "0"], key=_order)
+        moved = replace(cursor, newest_id=newest_id, recent=recent)
+        return Page([*self.records(status_payload(changed)), *deleted], moved)
+
+    def _is_gone(self, status_id: str) -> bool:
+        try:
+            self._get(f"statuses/{status_id}", dict)
+        except SourceError as error:
+            if error.status in _GONE:
+                return True
+            raise
+        return False
+
+    def _statuses(self, cursor: MastodonCursor, min_id: str | None = None) -> list[Json]:
+        """Oldest first."""
+        path = f"accounts/{cursor.account_id}/statuses"
+        statuses = objects(self._get(path, list, limit=PAGE_SIZE, min_id=min_id))
+        by_id = {str(status["id"]): status for status in statuses if "id" in status}
+        return [by_id[status_id] for status_id in sorted(by_id, key=_order)]
+
+    def _get(self, path: str, shape: type[Any], **query: str | int | None) -> Any:
+        return json_body(self.session.get(f"{self.base_url}/api/v1/{path}", params=query), shape)
+
+
+def _order(status_id: object) -> tuple[int, str]:
+    """Ids are strings, which sort by length first."""
+    return len(str(status_id)), str(status_id)
+
+
+def _mark(status: Json) -> str:
+    content = status.get("reblog") or status
+    return f"{dig(content, 'edited_at')} {bool(dig(content, 'card'))}"

@@ -1,0 +1,1 @@
+"""X: its payloads, and following it through tweepy."""
