@@ -1,0 +1,183 @@
+"""Decides what a rule sends next, and what follows from each answer. It does no HTTP."""
+
+import logging
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import timedelta
+
+from msgspec import Struct
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from baitwatch.alerts.notices import NOTICE_KINDS, report_disabled, report_if_failing
+from baitwatch.alerts.rules import Matcher
+from baitwatch.alerts.webhooks import Answer
+from baitwatch.errors import InputError
+from baitwatch.records import EnrichedPost, Label
+from baitwatch.settings import Settings
+from baitwatch.settings.alerts import AlertRule, MessageFormat
+from baitwatch.storage import alert_endpoints as endpoints
+from baitwatch.storage import alerts as stored
+from baitwatch.storage.alert_subjects import Candidate, posts_of_stories
+from baitwatch.storage.alerts import Alert, AlertKind
+from baitwatch.storage.posts import stored_posts
+
+log = logging.getLogger(__name__)
+
+JSON_REQUESTS_AT_ONCE = 16
+# Slack takes one message a second, and Discord and Teams little more.
+CHAT_INTERVAL_S = 1.0
+NOTICES_PER_HOUR = 5
+# Time to render a batch. A sender that takes longer is doubled by another, under the same ids.
+LEASE_MARGIN_S = 5.0
+_JITTER = 0.2
+_ALERT_KINDS = (AlertKind.CLICKBAIT, AlertKind.MISMATCH, AlertKind.SURGE)
+
+
+class Outgoing(Struct, frozen=True):
+    """An alert with what it speaks of, as that stands now."""
+
+    alert: Alert
+    post: Candidate | None = None
+    enriched: EnrichedPost | None = None  # For explaining the score.
+    members: Sequence["Outgoing"] = ()  # Of a digest.
+
+
+def claim(connection: Connection, matcher: Matcher) -> list[Outgoing] | None:
+    """Lease the rule's next messages; None when nothing is due or the endpoint must wait."""
+    rule = matcher.rule
+    if not endpoints.lock_endpoint(connection, rule):
+        return None
+    is_chat = rule.format is not MessageFormat.JSON
+    rooms = _apply_caps(connection, rule)
+    due = stored.lock_due_alerts(connection, rule.name, 1 if is_chat else JSON_REQUESTS_AT_ONCE)
+    if not due:
+        return None
+    batch = _within(rooms, _still_true(connection, matcher, due))
+    lease_s = rule.timeout_seconds + LEASE_MARGIN_S
+    batch = _with_enriched_posts(connection, batch)
+    stored.begin_attempts(connection, [item.alert.id for item in batch], lease_s)
+    if batch and is_chat:
+        endpoints.pause_endpoint(connection, rule.name, CHAT_INTERVAL_S)
+    return batch
+
+
+def record(
+    connection: Connection, settings: Settings, rule: AlertRule, alert: Alert, answer: Answer
+) -> None:
+    if answer.error is None:
+        stored.mark_delivered(connection, alert.id)
+        return
+    endpoints.lock_endpoint(connection, rule)
+    if answer.retry_after_s:
+        endpoints.pause_endpoint(connection, rule.name, answer.retry_after_s)
+    retry_s = None
+    if not answer.gone and alert.failures < len(rule.retry_seconds):
+        retry_s = rule.retry_seconds[alert.failures] * random.uniform(1, 1 + _JITTER)
+    stored.mark_failed(connection, alert, answer.error, retry_s)
+    plan = (
+        "given up" if retry_s is None else f"next try in {max(retry_s, answer.retry_after_s):.0f} s"
+    )
+    log.warning("alert %s of rule %s: %s; %s", alert.id, rule.name, answer.error, plan)
+    if answer.gone and (at := endpoints.disable_endpoint(connection, rule.name, answer.error)):
+        report_disabled(connection, settings, rule, answer.error, at)
+    elif not answer.gone:
+        report_if_failing(connection, settings, rule, alert, given_up=retry_s is None)
+
+
+def retry(connection: Connection, rules: Sequence[AlertRule], ids: Sequence[str]) -> int:
+    """Make failed alerts due (these, or else all), and enable their endpoints again."""
+    names = {rule.name for rule in rules}
+    if ids:
+        names &= stored.rules_of(connection, ids)
+    for name in sorted(names):
+        endpoints.enable_endpoint(connection, name)
+    requeued = [id for name in sorted(names) for id in stored.requeue(connection, name, ids)]
+    if missing := sorted(set(ids) - set(requeued)):
+        raise InputError(
+            f"{missing[0]} is not a failed alert of a rule in the settings:"
+            " `baitwatch alerts list --status failed` shows those that are"
+        )
+    return len(requeued)
+
+
+def _apply_caps(connection: Connection, rule: AlertRule) -> dict[tuple[AlertKind, ...], int]:
+    """Fold what is past a cap into a digest, and return the room left under each."""
+    if not rule.max_per_hour:
+        return {}
+    # Notices have a cap of their own, so that a busy hour cannot hide one.
+    caps = {_ALERT_KINDS: rule.max_per_hour, NOTICE_KINDS: NOTICES_PER_HOUR}
+    rooms: dict[tuple[AlertKind, ...], int] = {}
+    for kinds, cap in caps.items():
+        rooms[kinds] = cap - stored.count_begun_this_hour(connection, rule.name, kinds)
+        if rooms[kinds] <= 0:
+            stored.fold_into_digest(connection, rule.name, kinds, rule.digest_seconds)
+    return rooms
+
+
+def _within(rooms: dict[tuple[AlertKind, ...], int], batch: list[Outgoing]) -> list[Outgoing]:
+    excess = set()
+    for kinds, room in rooms.items():
+        untried = [i.alert.id for i in batch if i.alert.kind in kinds and not i.alert.attempts]
+        excess.update(untried[max(room, 0) :])
+    return [item for item in batch if item.alert.id not in excess]
+
+
+def _still_true(connection: Connection, matcher: Matcher, alerts: list[Alert]) -> list[Outgoing]:
+    """Join alerts to their posts, and cancel those that there is no more reason to send."""
+    stories: dict[str, list[Candidate]] = defaultdict(list)
+    for post in posts_of_stories(connection, {a.subject for a in alerts if a.post_id}):
+        stories[post.story_id].append(post)
+    batch = []
+    for alert in alerts:
+        item: Outgoing | str = Outgoing(alert)
+        if alert.post_id:
+            item = _with_post(connection, matcher, alert, stories[alert.subject])
+        elif alert.kind is AlertKind.DIGEST:
+            members = _still_true(connection, matcher, stored.digested_alerts(connection, alert.id))
+            item = Outgoing(alert, members=members) if members else "all its alerts were cancelled"
+        if isinstance(item, str):
+            stored.cancel_alert(connection, alert.id, item)
+        else:
+            batch.append(item)
+    return batch
+
+
+def _with_post(
+    connection: Connection, matcher: Matcher, alert: Alert, story: list[Candidate]
+) -> Outgoing | str:
+    """The alert with the post that now stands for its story, or the reason why none does."""
+    cleared = set()
+    if alert.kind is AlertKind.CLICKBAIT:
+        cleared = {post.wording for post in story if post.human_label == Label.LEGITIMATE}
+    posts = [post for post in story if post.wording not in cleared]
+    raised_by = alert.platform, alert.post_id, alert.wording
+    for post in posts:
+        if (post.platform, post.post_id, post.wording) == raised_by:
+            # A rescore since then neither sends nor withdraws anything.
+            return Outgoing(alert, replace(post, score=alert.score, model=alert.model))
+    # An edit or a cross-post raised no alert of its own while this one was waiting.
+    oldest = alert.created_at - timedelta(hours=matcher.rule.max_age_hours)
+    for post in posts:
+        if post.posted_at >= oldest and (new := matcher.alert_for(post)) and new.kind is alert.kind:
+            stored.repoint_alert(connection, alert.id, new)
+            return Outgoing(alert, post)
+    if alert.wording in cleared:
+        return "a person called the post legitimate"
+    return "the post was deleted or edited"
+
+
+def _with_enriched_posts(connection: Connection, batch: list[Outgoing]) -> list[Outgoing]:
+    keys = {
+        item.alert.id: (item.post.platform, item.post.post_id)
+        for item in batch
+        if item.post and item.alert.kind is AlertKind.CLICKBAIT
+    }
+    posts = {post.post.key: post for post in stored_posts(connection, list(keys.values()))}
+    return [
+        replace(item, enriched=posts[keys[item.alert.id]]) if item.alert.id in keys else item
+        for item in batch
+        # One deleted this very moment is left for the next claim to cancel.
+        if item.alert.id not in keys or keys[item.alert.id] in posts
+    ]

@@ -1,0 +1,107 @@
+"""The state of each rule's endpoint. Its row is locked before any of the rule's alerts."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from hashlib import sha256
+
+from msgspec import Struct
+from sqlalchemy import Connection, text
+
+from baitwatch.settings.alerts import AlertRule
+
+
+class EndpointState(Struct, frozen=True):
+    disabled_reason: str | None
+    last_delivered_at: datetime | None
+    failing_since: datetime | None  # Of the attempts begun after the last delivery.
+    last_error: str | None
+    pending: int
+    failed: int
+    overdue: int  # Untried long after they came due: no sender is running.
+
+
+def rules_with_work(connection: Connection, rules: Sequence[AlertRule]) -> set[str]:
+    """The rules that have an alert due and an endpoint that may be called."""
+    statement = text("""
+        SELECT r.rule FROM unnest(CAST(:rules AS text[]), CAST(:hashes AS text[])) r (rule, hash)
+        WHERE (SELECT min(due_at) FROM alerts WHERE rule = r.rule AND status = 'pending') <= now()
+          AND NOT EXISTS (
+            SELECT FROM alert_endpoints WHERE rule = r.rule AND url_hash = r.hash
+            AND (disabled_at IS NOT NULL OR paused_until > now()))
+    """)
+    given = {"rules": [rule.name for rule in rules], "hashes": [_url_hash(r) for r in rules]}
+    return set(connection.scalars(statement, given))
+
+
+def lock_endpoint(connection: Connection, rule: AlertRule) -> bool:
+    """Take the rule's turn among all senders until commit, and say whether it may be called."""
+    statement = text("""
+        INSERT INTO alert_endpoints AS old (rule, url_hash) VALUES (:rule, :hash)
+        ON CONFLICT (rule) DO UPDATE SET url_hash = :hash,
+            paused_until = CASE WHEN old.url_hash = :hash THEN old.paused_until
+                                ELSE excluded.paused_until END,
+            disabled_at = CASE WHEN old.url_hash = :hash THEN old.disabled_at END,
+            disabled_reason = CASE WHEN old.url_hash = :hash THEN old.disabled_reason END
+        RETURNING disabled_at IS NULL AND paused_until <= clock_timestamp()
+    """)
+    return bool(connection.scalar(statement, {"rule": rule.name, "hash": _url_hash(rule)}))
+
+
+def pause_endpoint(connection: Connection, rule: str, seconds: float) -> None:
+    connection.execute(
+        text("""
+            UPDATE alert_endpoints SET paused_until =
+                greatest(paused_until, clock_timestamp() + make_interval(secs => :seconds))
+            WHERE rule = :rule
+        """),
+        {"rule": rule, "seconds": seconds},
+    )
+
+
+def disable_endpoint(connection: Connection, rule: str, reason: str) -> datetime | None:
+    """Return the time of disabling, or None if it was disabled already."""
+    statement = text("""
+        UPDATE alert_endpoints SET disabled_at = now(), disabled_reason = :reason
+        WHERE rule = :rule AND disabled_at IS NULL RETURNING disabled_at
+    """)
+    disabled_at: datetime | None = connection.scalar(statement, {"rule": rule, "reason": reason})
+    return disabled_at
+
+
+def enable_endpoint(connection: Connection, rule: str) -> None:
+    connection.execute(
+        text("""
+            UPDATE alert_endpoints
+            SET disabled_at = NULL, disabled_reason = NULL, paused_until = DEFAULT
+            WHERE rule = :rule
+        """),
+        {"rule": rule},
+    )
+
+
+def endpoint_state(connection: Connection, rule: AlertRule) -> EndpointState:
+    row = connection.execute(
+        text("""
+            SELECT (SELECT disabled_reason FROM alert_endpoints
+                    WHERE rule = :rule AND url_hash = :hash),
+                   max(delivered_at),
+                   min(first_attempt_at) FILTER (WHERE failing),
+                   (array_agg(last_error ORDER BY first_attempt_at DESC) FILTER (WHERE failing))[1],
+                   count(*) FILTER (WHERE status = 'pending'),
+                   count(*) FILTER (WHERE status = 'failed'),
+                   count(*) FILTER (WHERE status = 'pending' AND attempts = 0
+                                    AND due_at < now() - interval '10 minutes')
+            FROM alerts, LATERAL (
+                SELECT status IN ('pending', 'failed') AND failures > 0 AND first_attempt_at > (
+                    SELECT coalesce(max(delivered_at), '-infinity') FROM alerts WHERE rule = :rule
+                ) AS failing
+            ) attempt
+            WHERE rule = :rule
+        """),
+        {"rule": rule.name, "hash": _url_hash(rule)},
+    ).one()
+    return EndpointState(*row)
+
+
+def _url_hash(rule: AlertRule) -> str:
+    return sha256(rule.url.get_secret_value().encode()).hexdigest()

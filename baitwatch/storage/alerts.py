@@ -1,0 +1,237 @@
+"""The outbox of alerts.
+
+Whatever locks several alerts does so in the order of (rule, kind, subject), or skips those that
+are locked, so a sender never deadlocks with the stream.
+"""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+from sqlalchemy import Connection, text
+
+
+class AlertKind(StrEnum):
+    CLICKBAIT = "clickbait"
+    MISMATCH = "mismatch"
+    SURGE = "surge"
+    DIGEST = "digest"
+    SOURCE_SILENT = "source_silent"
+    BUDGET_SPENT = "budget_spent"
+    ENDPOINT_DISABLED = "endpoint_disabled"
+    ENDPOINT_FAILING = "endpoint_failing"
+
+
+class NewAlert(Struct, frozen=True, kw_only=True):
+    rule: str
+    kind: AlertKind
+    subject: str  # A story's id, or whatever else the rule must speak of only once.
+    platform: str | None = None
+    post_id: str | None = None
+    wording: str | None = None
+    score: float | None = None
+    model: str | None = None
+    facts: dict[str, Any] = field(default_factory=dict)
+
+
+class Alert(NewAlert, frozen=True, kw_only=True):
+    id: str
+    created_at: datetime
+    attempts: int
+    failures: int
+
+
+LISTED_COLUMNS = (
+    "id",
+    "created_at",
+    "rule",
+    "kind",
+    "status",
+    "attempts",
+    "next_attempt_at",
+    "last_error",
+    "outlet",
+    "platform",
+    "post_id",
+    "score",
+    "headline",
+)
+_NEW_COLUMNS = ", ".join(NewAlert.__struct_fields__)
+_ALERTS = f"SELECT {', '.join(Alert.__struct_fields__)} FROM alerts"
+_UNLESS_LOCKED = "id = (SELECT id FROM alerts WHERE id = :id FOR UPDATE SKIP LOCKED)"
+
+
+def add_alerts(connection: Connection, alerts: Collection[NewAlert]) -> None:
+    """Queue those that are new. A story whose alert was cancelled gets another chance."""
+    if not alerts:
+        return
+    connection.execute(
+        text(f"""
+            INSERT INTO alerts AS old ({_NEW_COLUMNS})
+            SELECT {_NEW_COLUMNS} FROM json_populate_recordset(NULL::alerts, :alerts)
+            ORDER BY rule, kind, subject
+            ON CONFLICT (rule, kind, subject) DO UPDATE SET
+                platform = excluded.platform, post_id = excluded.post_id, score = excluded.score,
+                wording = excluded.wording, model = excluded.model,
+                status = 'pending', due_at = now(), digest_id = NULL, last_error = NULL
+            WHERE old.status = 'cancelled'
+        """),
+        {"alerts": msgspec.json.encode(list(alerts)).decode()},
+    )
+
+
+def lock_due_alerts(connection: Connection, rule: str, limit: int) -> list[Alert]:
+    rows = connection.execute(
+        text(f"""
+            {_ALERTS} WHERE rule = :rule AND status = 'pending' AND due_at <= now()
+            ORDER BY due_at LIMIT :limit FOR UPDATE SKIP LOCKED
+        """),
+        {"rule": rule, "limit": limit},
+    )
+    return msgspec.convert(rows.all(), list[Alert], from_attributes=True)
+
+
+def digested_alerts(connection: Connection, digest_id: str) -> list[Alert]:
+    rows = connection.execute(
+        text(f"{_ALERTS} WHERE digest_id = :id AND status = 'digested' ORDER BY created_at"),
+        {"id": digest_id},
+    )
+    return msgspec.convert(rows.all(), list[Alert], from_attributes=True)
+
+
+def latest_surges(connection: Connection, rule: str) -> dict[str, datetime]:
+    """The end of the last window in which each outlet was reported."""
+    rows = connection.execute(
+        text("""
+            SELECT facts ->> 'outlet', max((facts ->> 'until')::timestamptz) FROM alerts
+            WHERE rule = :rule AND kind = 'surge' GROUP BY 1
+        """),
+        {"rule": rule},
+    )
+    return dict(rows.tuples().all())
+
+
+def count_begun_this_hour(connection: Connection, rule: str, kinds: Collection[str]) -> int:
+    statement = text("""
+        SELECT count(*) FROM alerts
+        WHERE rule = :rule AND kind = ANY(:kinds) AND first_attempt_at > now() - interval '1 hour'
+    """)
+    return int(connection.scalar(statement, {"rule": rule, "kinds": list(kinds)}))
+
+
+def fold_into_digest(
+    connection: Connection, rule: str, kinds: Collection[str], gather_s: float
+) -> None:
+    """Move the untried alerts into the rule's open digest. Digests are an hour apart or more."""
+    connection.execute(
+        text("""
+            WITH waiting AS MATERIALIZED (
+                SELECT id FROM alerts
+                WHERE rule = :rule AND status = 'pending' AND attempts = 0 AND kind = ANY(:kinds)
+                FOR UPDATE SKIP LOCKED
+            ), open AS (
+                SELECT id FROM alerts
+                WHERE rule = :rule AND status = 'pending' AND attempts = 0 AND kind = 'digest'
+            ), opened AS (
+                INSERT INTO alerts (rule, kind, subject, due_at)
+                SELECT :rule, 'digest', gen_random_uuid()::text, greatest(
+                    now() + make_interval(secs => :gather_s),
+                    (SELECT max(first_attempt_at) + interval '1 hour' FROM alerts
+                     WHERE rule = :rule AND kind = 'digest'))
+                WHERE EXISTS (SELECT FROM waiting) AND NOT EXISTS (SELECT FROM open)
+                RETURNING id
+            )
+            UPDATE alerts SET status = 'digested',
+                digest_id = (SELECT id FROM open UNION ALL SELECT id FROM opened LIMIT 1)
+            WHERE id = ANY(ARRAY(SELECT id FROM waiting))
+        """),
+        {"rule": rule, "kinds": list(kinds), "gather_s": gather_s},
+    )
+
+
+def cancel_alert(connection: Connection, alert_id: str, reason: str) -> None:
+    connection.execute(
+        text(f"UPDATE alerts SET status = 'cancelled', last_error = :why WHERE {_UNLESS_LOCKED}"),
+        {"id": alert_id, "why": reason},
+    )
+
+
+def repoint_alert(connection: Connection, alert_id: str, to: NewAlert) -> None:
+    """Let another post of the story, or another wording, stand for it."""
+    connection.execute(
+        text(f"""
+            UPDATE alerts SET platform = :platform, post_id = :post_id, wording = :wording,
+                score = :score, model = :model
+            WHERE {_UNLESS_LOCKED}
+        """),
+        {**msgspec.structs.asdict(to), "id": alert_id},
+    )
+
+
+def begin_attempts(connection: Connection, ids: Sequence[str], lease_s: float) -> None:
+    connection.execute(
+        text("""
+            UPDATE alerts SET attempts = attempts + 1,
+                first_attempt_at = coalesce(first_attempt_at, now()),
+                due_at = clock_timestamp() + make_interval(secs => :lease_s)
+            WHERE id = ANY(CAST(:ids AS text[]))
+        """),
+        {"ids": list(ids), "lease_s": lease_s},
+    )
+
+
+def mark_delivered(connection: Connection, alert_id: str) -> None:
+    connection.execute(
+        text("""
+            UPDATE alerts SET status = 'delivered', delivered_at = now(), last_error = NULL
+            WHERE id = :id AND status <> 'delivered'
+        """),
+        {"id": alert_id},
+    )
+
+
+def mark_failed(connection: Connection, alert: Alert, error: str, retry_s: float | None) -> None:
+    """Record the failure of the attempt begun on `alert`, unless a later one has begun since."""
+    connection.execute(
+        text("""
+            UPDATE alerts SET failures = failures + 1, last_error = :error,
+                status = CASE WHEN CAST(:retry_s AS float8) IS NULL THEN 'failed' ELSE status END,
+                due_at = now() + make_interval(secs => coalesce(:retry_s, 0))
+            WHERE id = :id AND status = 'pending' AND attempts = :attempts + 1
+        """),
+        {"id": alert.id, "attempts": alert.attempts, "error": error, "retry_s": retry_s},
+    )
+
+
+def rules_of(connection: Connection, ids: Sequence[str]) -> set[str]:
+    statement = text("SELECT rule FROM alerts WHERE id = ANY(CAST(:ids AS text[]))")
+    return set(connection.scalars(statement, {"ids": list(ids)}))
+
+
+def requeue(connection: Connection, rule: str, ids: Sequence[str] = ()) -> list[str]:
+    """Make alerts that have failed due now, with the whole retry schedule ahead of them."""
+    statement = text("""
+        UPDATE alerts SET status = 'pending', due_at = now(), failures = 0 WHERE id IN (
+            SELECT id FROM alerts
+            WHERE rule = :rule AND status IN ('pending', 'failed') AND failures > 0
+              AND (:every OR id = ANY(CAST(:ids AS text[])))
+            ORDER BY rule, kind, subject FOR UPDATE
+        ) RETURNING id
+    """)
+    return list(connection.scalars(statement, {"rule": rule, "every": not ids, "ids": list(ids)}))
+
+
+def list_deliveries(
+    connection: Connection, rule: str | None, status: str | None, limit: int
+) -> Sequence[Sequence[object]]:
+    """The newest rows of alert_deliveries, in LISTED_COLUMNS."""
+    statement = text(f"""
+        SELECT {", ".join(LISTED_COLUMNS)} FROM alert_deliveries
+        WHERE (:rule IS NULL OR lower(rule) = lower(:rule COLLATE "C"))
+          AND (:status IS NULL OR status = :status)
+        ORDER BY created_at DESC LIMIT :limit
+    """)
+    return connection.execute(statement, {"rule": rule, "status": status, "limit": limit}).all()
