@@ -1,0 +1,44 @@
+"""What the page shows of sources, alerts and reviewers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Row, text
+
+
+def sources_worst_first(connection: Connection) -> Sequence[Row[Any]]:
+    return connection.execute(
+        text("SELECT * FROM source_health ORDER BY state = 'ok', state = 'waiting', outlet, source")
+    ).all()
+
+
+def x_spend_this_month(connection: Connection) -> float | None:
+    usd: float | None = connection.scalar(
+        text("SELECT sum(usd)::float8 FROM x_spend WHERE day >= date_trunc('month', now())")
+    )
+    return usd
+
+
+def rule_summaries(connection: Connection) -> dict[str, Row[Any]]:
+    return {row.rule: row for row in connection.execute(text("SELECT * FROM alert_rules"))}
+
+
+def latest_deliveries(
+    connection: Connection, rule: str | None, status: str | None, count: int
+) -> Sequence[Row[Any]]:
+    return connection.execute(
+        text("""
+            SELECT * FROM alert_deliveries
+            WHERE (:rule IS NULL OR rule = :rule) AND (:status IS NULL OR status = :status)
+            ORDER BY created_at DESC LIMIT :count
+        """),
+        {"rule": rule, "status": status, "count": count},
+    ).all()
+
+
+def labels_today(connection: Connection, reviewer: str) -> int:
+    statement = text("""
+        SELECT count(DISTINCT (platform, post_id)) FROM votes
+        WHERE reviewer = :reviewer AND given_at >= current_date
+    """)
+    return int(connection.scalar(statement, {"reviewer": reviewer}))

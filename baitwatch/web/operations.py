@@ -1,0 +1,57 @@
+"""How the models, the sources and the alert rules are doing."""
+
+from collections import Counter
+
+from fastapi import APIRouter, Response
+
+from baitwatch.storage import pages
+from baitwatch.storage.labels import label_counts
+from baitwatch.storage.models import model_history
+from baitwatch.training.promotion import list_models
+from baitwatch.web.page import ThisPage
+
+LISTED_DECISIONS = 60
+LISTED_DELIVERIES = 100
+
+router = APIRouter()
+
+
+@router.get("/models")
+def models(page: ThisPage) -> Response:
+    live = page.model.current()
+    with page.engine.begin() as connection:
+        return page.render(
+            "models.html",
+            live=live,
+            models=list_models(connection),
+            history=model_history(connection, LISTED_DECISIONS),
+            labels=label_counts(connection),
+        )
+
+
+@router.get("/sources")
+def sources(page: ThisPage) -> Response:
+    with page.engine.begin() as connection:
+        followed = pages.sources_worst_first(connection)
+        spent = pages.x_spend_this_month(connection)
+    states = Counter(source.state for source in followed)
+    return page.render("sources.html", sources=followed, states=states, spent=spent)
+
+
+@router.get("/alerts")
+def alerts(page: ThisPage, rule: str = "", status: str = "") -> Response:
+    with page.engine.begin() as connection:
+        summaries = pages.rule_summaries(connection)
+        latest = pages.latest_deliveries(
+            connection, rule or None, status or None, LISTED_DELIVERIES
+        )
+    rules = {rule.name: rule for rule in page.settings.alerts}
+    return page.render(
+        "alerts.html",
+        names=list(dict.fromkeys([*rules, *sorted(summaries)])),
+        rules=rules,
+        summaries=summaries,
+        deliveries=latest,
+        rule=rule,
+        status=status,
+    )

@@ -1,0 +1,130 @@
+"""Outlets ranked by clickbait share, and one outlet's trend."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from fastapi import APIRouter, HTTPException, Response
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection, Row
+
+from baitwatch.records import MAX_KEY_CHARS, Label
+from baitwatch.storage import trends
+from baitwatch.storage.feed import Filters, newest_posts
+from baitwatch.storage.rollups import outlet_ranking
+from baitwatch.storage.trends import Period
+from baitwatch.web.page import ThisPage
+from baitwatch.web.plots import Trend
+
+PAGE_OUTLETS = 50
+# Below this a share says little, and the page says so.
+FEW_STORIES = 10
+_SMALL_PLOT_BINS = 30
+_LARGE_PLOT_BINS = 92
+_SUMMARY_DAYS = 7
+_SUMMARY_LANGUAGES = 4
+_SUMMARY_OUTLETS = 3
+_LISTED_GAPS = 20
+_LISTED_POSTS = 8
+
+router = APIRouter()
+
+
+class Choice(BaseModel, str_max_length=MAX_KEY_CHARS):
+    name: str = ""
+    lang: str | None = None
+    days: int = Field(30, ge=1, le=3_660)
+    start: int = Field(0, ge=0)
+
+
+@router.get("/outlets")
+def ranking(page: ThisPage) -> Response:
+    choice = page.query(Choice)
+    with page.engine.begin() as connection:
+        period = Period.ending(trends.latest_day(connection), choice.days, _SMALL_PLOT_BINS)
+        rankings = _by_language(outlet_ranking(connection, period.first))
+        lang = choice.lang or next(iter(rankings), None)
+        ranked = rankings.get(lang or "", [])
+        shown = ranked[choice.start : choice.start + PAGE_OUTLETS]
+        plots = _trends(connection, [row.outlet for row in shown], lang, period, "share")
+    return page.render(
+        "outlets.html",
+        choice=choice,
+        period=period,
+        rankings=rankings,
+        lang=lang,
+        shown=shown,
+        plots=plots,
+        more=len(ranked) > choice.start + PAGE_OUTLETS,
+        page_outlets=PAGE_OUTLETS,
+        few_stories=FEW_STORIES,
+    )
+
+
+@router.get("/outlets/summary")
+def summary(page: ThisPage) -> Response:
+    """The top of each ranking, beside the feed."""
+    with page.engine.begin() as connection:
+        period = Period.ending(trends.latest_day(connection), _SUMMARY_DAYS, 1)
+        rankings = _by_language(outlet_ranking(connection, period.first))
+    wanted = page.query(Choice).lang
+    languages = [wanted] if wanted in rankings else list(rankings)[:_SUMMARY_LANGUAGES]
+    count = _SUMMARY_OUTLETS * _SUMMARY_LANGUAGES // max(len(languages), 1)
+    tops = {lang: rankings[lang][:count] for lang in languages}
+    return page.render("parts/outlet_summary.html", tops=tops, period=period, days=_SUMMARY_DAYS)
+
+
+@router.get("/outlet")
+def outlet(page: ThisPage) -> Response:
+    choice = page.query(Choice)
+    name = choice.name
+    with page.engine.begin() as connection:
+        if not (latest := newest_posts(connection, Filters(outlet=name), 1)):
+            raise HTTPException(404, "No post of this outlet is stored.")
+        period = Period.ending(trends.latest_day(connection), choice.days, _LARGE_PLOT_BINS)
+        rankings = _by_language(outlet_ranking(connection, period.first))
+        own = _by_language(
+            [row for rows in rankings.values() for row in rows if row.outlet == name]
+        )
+        lang = choice.lang or next(iter(own), latest[0].lang)
+        total = own[lang][0] if lang in own else None
+        baiting = Filters(outlet=name, lang=lang, label=Label.CLICKBAIT, since=period.first)
+        return page.render(
+            "outlet.html",
+            choice=choice,
+            period=period,
+            lang=lang,
+            languages=list(own),
+            total=total,
+            peers=rankings.get(lang, []),
+            trend=_trends(connection, [name], lang, period, "share_high")[name],
+            gaps=trends.latest_gaps(connection, name, period, _LISTED_GAPS),
+            posts=newest_posts(connection, baiting, _LISTED_POSTS),
+        )
+
+
+def _by_language(rows: Sequence[Row[Any]]) -> dict[str, list[Row[Any]]]:
+    """The language with the most stories first. Stories in no known language cannot be ranked."""
+    groups = defaultdict(list)
+    for row in rows:
+        if row.lang:
+            groups[row.lang].append(row)
+    return dict(sorted(groups.items(), key=lambda group: -sum(row.stories for row in group[1])))
+
+
+def _trends(
+    connection: Connection, outlets: Sequence[str], lang: str | None, period: Period, fitted: str
+) -> dict[str, Trend]:
+    """Plots on one scale, which is high enough for the column `fitted`."""
+    rows = trends.shares(connection, outlets, lang, period)
+    gaps = trends.gap_bins(connection, outlets, period)
+    highest = max((getattr(row, fitted) for row in rows), default=1.0)
+    return {
+        name: Trend(
+            period,
+            [row for row in rows if row.outlet == name],
+            {number for outlet, number in gaps if outlet == name},
+            highest,
+        )
+        for name in outlets
+    }

@@ -1,0 +1,54 @@
+"""One post beside its article."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from baitwatch.classify.explanations import explain
+from baitwatch.features.content import CONTENT_FEATURES
+from baitwatch.features.style import STYLE_FEATURES
+from baitwatch.features.user import USER_FEATURES
+from baitwatch.records import Platform
+from baitwatch.storage.feed import same_story
+from baitwatch.storage.labels import labels_of
+from baitwatch.web.highlights import shaded
+from baitwatch.web.page import ThisPage, post_or_404
+
+PostId = Annotated[str, Query(alias="id")]
+
+_FEATURES = {"Style": STYLE_FEATURES, "Content": CONTENT_FEATURES, "Account": USER_FEATURES}
+_LISTED_POSTS = 10
+
+router = APIRouter()
+
+
+@router.get("/posts/{platform}")
+def post_and_article(page: ThisPage, platform: Platform, post_id: PostId) -> Response:
+    with page.engine.begin() as connection:
+        post, enriched = post_or_404(connection, (platform.value, post_id))
+        labels = labels_of(connection, enriched.post.key)
+        others = same_story(connection, post, _LISTED_POSTS)
+    model = page.model.current()
+    return page.render(
+        "post.html",
+        post=post,
+        enriched=enriched,
+        labels=labels,
+        others=others,
+        features=_FEATURES,
+        threshold=model.threshold(post.lang) if model.name == post.model else None,
+    )
+
+
+# Apart from the page, because a large model takes seconds over it.
+@router.get("/posts/{platform}/words")
+def weighed_words(page: ThisPage, platform: Platform, post_id: PostId) -> Response:
+    with page.engine.begin() as connection:
+        post, enriched = post_or_404(connection, (platform.value, post_id))
+    model = page.model.current()
+    return page.render(
+        "parts/words.html",
+        pieces=shaded(enriched.headline or "", explain(enriched, model)),
+        lang=post.lang,
+        other_model=model.name if model.name != post.model else None,
+    )
