@@ -156,7 +156,8 @@ def _with_post(
     for post in posts:
         if (post.platform, post.post_id, post.wording) == raised_by:
             # A rescore since then neither sends nor withdraws anything.
-            return Outgoing(alert, replace(post, score=alert.score, model=alert.model))
+            judged = {"score": alert.score, "model": alert.model, **alert.facts}
+            return Outgoing(alert, replace(post, **judged))
     # An edit or a cross-post raised no alert of its own while this one was waiting.
     oldest = alert.created_at - timedelta(hours=matcher.rule.max_age_hours)
     for post in posts:

@@ -35,6 +35,7 @@ class Matcher:
             wording=post.wording,
             score=post.score,
             model=post.model,
+            facts={"model_label": post.model_label},
         )
 
     def _matches(self, post: Candidate) -> bool:

@@ -75,7 +75,7 @@ def add_alerts(connection: Connection, alerts: Collection[NewAlert]) -> None:
             ORDER BY rule, kind, subject
             ON CONFLICT (rule, kind, subject) DO UPDATE SET
                 platform = excluded.platform, post_id = excluded.post_id, score = excluded.score,
-                wording = excluded.wording, model = excluded.model,
+                wording = excluded.wording, model = excluded.model, facts = excluded.facts,
                 status = 'pending', due_at = now(), digest_id = NULL, last_error = NULL
             WHERE old.status = 'cancelled'
         """),
@@ -106,12 +106,12 @@ def latest_surges(connection: Connection, rule: str) -> dict[str, datetime]:
     """The end of the last window in which each outlet was reported."""
     rows = connection.execute(
         text("""
-            SELECT facts ->> 'outlet', max((facts ->> 'until')::timestamptz) FROM alerts
-            WHERE rule = :rule AND kind = 'surge' GROUP BY 1
+            SELECT facts ->> 'outlet' AS outlet, max((facts ->> 'until')::timestamptz) AS until
+            FROM alerts WHERE rule = :rule AND kind = 'surge' GROUP BY 1
         """),
         {"rule": rule},
     )
-    return dict(rows.tuples().all())
+    return {row.outlet: row.until for row in rows}
 
 
 def count_begun_this_hour(connection: Connection, rule: str, kinds: Collection[str]) -> int:
@@ -164,10 +164,14 @@ def repoint_alert(connection: Connection, alert_id: str, to: NewAlert) -> None:
     connection.execute(
         text(f"""
             UPDATE alerts SET platform = :platform, post_id = :post_id, wording = :wording,
-                score = :score, model = :model
+                score = :score, model = :model, facts = :facts
             WHERE {_UNLESS_LOCKED}
         """),
-        {**msgspec.structs.asdict(to), "id": alert_id},
+        {
+            **msgspec.structs.asdict(to),
+            "id": alert_id,
+            "facts": msgspec.json.encode(to.facts).decode(),
+        },
     )
 
 

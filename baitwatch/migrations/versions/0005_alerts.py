@@ -19,7 +19,7 @@ CREATE TABLE alerts (
     wording text COLLATE "C",
     score double precision,
     model text,
-    -- What a surge or a notice has to say.
+    -- The model's label for a post, or what a surge or a notice has to say.
     facts jsonb NOT NULL DEFAULT '{}',
     status text NOT NULL DEFAULT 'pending'
         CHECK (status IN ('pending', 'delivered', 'failed', 'cancelled', 'digested')),
@@ -108,7 +108,7 @@ def _create_deliveries() -> None:
                 "CASE WHEN p.wording = a.wording THEN p.human_label END",
                 "What people called the wording that raised the alert.",
             ),
-            "facts": ("a.facts", "The counts of a surge, or the particulars of a notice."),
+            "facts": ("a.facts", "A post's model_label, a surge's counts or a notice's words."),
         },
         "FROM alerts a LEFT JOIN posts p USING (platform, post_id)",
     )
