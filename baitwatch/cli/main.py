@@ -18,6 +18,7 @@ from baitwatch.cli import (
     kafka,
     learning,
     posts,
+    run,
     serve,
     setup,
     training,
@@ -35,6 +36,7 @@ app = typer.Typer(
 for module in (
     setup,
     posts,
+    run,
     article,
     database,
     serve,

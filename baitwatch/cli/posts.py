@@ -1,4 +1,4 @@
-"""`score` and `run`: posts in, labels out."""
+"""`score`: posts in, labels out."""
 
 import sys
 from pathlib import Path
@@ -8,12 +8,10 @@ import typer
 
 from baitwatch.cli.output import Format, FormatOption, print_rows, say
 from baitwatch.cli.set_aside import SetAside
-from baitwatch.errors import InputError, SettingsError
+from baitwatch.errors import InputError
 
 if TYPE_CHECKING:
     from baitwatch.records import Verdict
-    from baitwatch.runtime.direct import DirectChain
-    from baitwatch.settings import Settings
 
 commands = typer.Typer()
 
@@ -66,78 +64,3 @@ def score(
 def _cells(verdict: "Verdict") -> tuple[object, ...]:
     enriched = verdict.enriched
     return verdict.label, verdict.score, enriched.lang, verdict.post.text or enriched.headline or ""
-
-
-@commands.command()
-def run(
-    files: Files = None,
-    fetch: Annotated[bool, typer.Option(help="Read the linked articles.")] = True,
-    wait: Annotated[
-        float, typer.Option(min=0, help="Seconds to go on fetching after the last file.")
-    ] = 60,
-    text_column: TextColumn = None,
-) -> None:
-    """Label and store the posts in files; with none, follow the sources."""
-    from baitwatch.runtime.logs import configure_logging
-    from baitwatch.settings import load_settings
-
-    settings = load_settings()
-    configure_logging(settings)
-    if files:
-        _run_files(settings, files, text_column, wait if fetch else None)
-    else:
-        _follow(settings, fetch)
-
-
-def _run_files(
-    settings: "Settings", files: list[Path], text_column: str | None, wait_s: float | None
-) -> None:
-    from baitwatch.runtime.direct import DirectChain
-    from baitwatch.runtime.files import read_files
-    from baitwatch.runtime.pipeline import Pipeline
-    from baitwatch.runtime.runner import run_records
-    from baitwatch.runtime.threads import stop_on_signal
-    from baitwatch.storage.database import open_database
-
-    set_aside = SetAside()
-    pipeline = Pipeline(settings, open_database(settings))
-    with stop_on_signal() as stop:
-        chain = DirectChain(pipeline, stop, set_aside)
-        unread = run_records(chain, read_files(files, settings, text_column), wait_s, stop)
-    if not unread or chain.tally.records:
-        _summarise(chain, set_aside)
-    if unread:
-        raise unread
-
-
-def _summarise(chain: "DirectChain", set_aside: SetAside) -> None:
-    from baitwatch.storage.articles import pending_article_count
-
-    tally = chain.tally
-    labels = ", ".join(f"{count:,} {label}" for label, count in tally.labels.items())
-    say(f"Read {sum(tally.labels.values()):,} posts ({labels}); {tally.changed:,} new or changed.")
-    if tally.deletes:
-        say(f"Deletes applied: {tally.deletes:,}.")
-    if set_aside.count:
-        say(f"{set_aside.summary}: see `baitwatch dead-letters list`.")
-    with chain.pipeline.engine.connect() as connection:
-        if pending := pending_article_count(connection):
-            say(f"Articles pending: {pending:,}. The next run that fetches goes on with them.")
-    say('Look at them with `baitwatch serve`, or `baitwatch sql "SELECT * FROM labelled_posts"`.')
-
-
-def _follow(settings: "Settings", fetch: bool) -> None:
-    from baitwatch.runtime.direct import DirectChain
-    from baitwatch.runtime.pipeline import Pipeline
-    from baitwatch.runtime.runner import start_following
-    from baitwatch.runtime.threads import Threads, stop_on_signal
-    from baitwatch.storage.database import open_database
-
-    if not settings.outlets and not settings.alerts:
-        raise SettingsError(
-            "nothing to follow: give a FILE, or list outlets after `baitwatch init`"
-        )
-    pipeline = Pipeline(settings, open_database(settings))
-    with stop_on_signal() as stop, Threads(stop) as threads:
-        start_following(DirectChain(pipeline, stop), threads, fetch, stop)
-        stop.wait()

@@ -47,8 +47,8 @@ def demo() -> None:
 @commands.command()
 def init() -> None:
     """Write a commented settings file that follows a few public feeds."""
+    from baitwatch.runtime.starter import write_starter
     from baitwatch.settings import settings_path
-    from baitwatch.settings.starter import write_starter
 
     path = settings_path()
     try:

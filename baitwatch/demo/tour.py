@@ -40,7 +40,8 @@ def run_demo(settings: Settings) -> DemoResult:
         engine = open_database(settings)
         with stop_on_signal() as stop, serve_pages({s.path: s.page for s in stories}) as site:
             chain = DirectChain(Pipeline(settings, engine), stop)
-            run_records(chain, invent_posts(stories, site, datetime.now(UTC)), FETCH_WAIT_S, stop)
+            posts = invent_posts(stories, site, datetime.now(UTC))
+            run_records(chain, posts, stop, fetch=True, wait_s=FETCH_WAIT_S)
         with engine.connect() as connection:
             ranking, examples = outlet_ranking(connection), extreme_posts(connection)
         return DemoResult(chain.tally.records, ranking, examples)

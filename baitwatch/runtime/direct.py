@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 from baitwatch.enrich.fetch_loop import FetchLoop
 from baitwatch.records import Article, DeadLetter, Label, Post, Verdict
 from baitwatch.runtime.files import in_batches
+from baitwatch.runtime.metrics import count_dead_letters, count_verdicts
 from baitwatch.runtime.pipeline import Pipeline, isolating
 from baitwatch.storage.database import patiently
 from baitwatch.storage.dead_letters import save_dead_letters
@@ -25,6 +26,7 @@ class Tally:
     labels: dict[Label, int] = field(default_factory=lambda: dict.fromkeys(Label, 0))
     changed: int = 0
     deletes: int = 0
+    complete: bool = False  # The stream was read to its end.
 
     @property
     def records(self) -> int:
@@ -41,12 +43,14 @@ class DirectChain:
         pipeline: Pipeline,
         stop: threading.Event,
         set_aside: Callable[[DeadLetter], None] = _log_dead_letter,
+        on_stored: Callable[[Verdict], None] | None = None,
     ) -> None:
         self.pipeline = pipeline
         self.fetch_loop = FetchLoop(pipeline.engine, pipeline.settings.fetch, self._send_again)
         self.tally = Tally()
         self._stop = stop
         self._set_aside = set_aside
+        self._on_stored = on_stored
 
     def deliver(self, records: Records) -> None:
         """Return once the records are stored."""
@@ -65,6 +69,7 @@ class DirectChain:
             finally:
                 if storing:
                     storing.result()
+        self.tally.complete = not self._stop.is_set()
 
     def _judge(self, records: Records) -> list[Verdict]:
         def attempt() -> list[Verdict]:
@@ -88,7 +93,11 @@ class DirectChain:
     def _commit(self, verdicts: Sequence[Verdict]) -> None:
         with self.pipeline.engine.begin() as connection:
             changed = self.pipeline.store(connection, verdicts)
+        count_verdicts(changed)
         self.tally.changed += len(changed)
+        if self._on_stored:
+            for verdict in changed:
+                self._on_stored(verdict)
         for verdict in verdicts:
             if verdict.post.deleted:
                 self.tally.deletes += 1
@@ -98,12 +107,13 @@ class DirectChain:
     def _commit_dead_letters(self, letters: Sequence[DeadLetter]) -> None:
         with self.pipeline.engine.begin() as connection:
             save_dead_letters(connection, letters)
+        count_dead_letters(len(letters))
         for letter in letters:
             self._set_aside(letter)
 
     def _send_again(self, connection: Connection, articles: Sequence[Article]) -> None:
         enriched = self.pipeline.awaiting(connection, articles)
-        self.pipeline.store(connection, self.pipeline.classify(enriched))
+        count_verdicts(self.pipeline.store(connection, self.pipeline.classify(enriched)))
 
 
 def _dead_letter(post: Post, reason: str) -> DeadLetter:

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from baitwatch.errors import InputError
 from baitwatch.ingest.files import read_posts
+from baitwatch.ingest.outlets import outlet_namer
 from baitwatch.records import DeadLetter, Post
 from baitwatch.settings import Settings
 
@@ -28,10 +29,12 @@ def read_files(
 ) -> Iterator[Post | DeadLetter]:
     """A file that cannot be read does not stop the others: its error is raised after them."""
     failures = []
+    name_outlet = outlet_namer(settings.outlets)
     for path in paths:
         try:
             with _progress(path, bar) as on_progress:
-                yield from read_posts(path, text_column, on_progress)
+                for record in read_posts(path, text_column, on_progress):
+                    yield name_outlet(record) if isinstance(record, Post) else record
         except InputError as error:
             failures.append(str(error))
     if failures:
@@ -75,5 +78,7 @@ def _progress(path: Path, wanted: bool) -> Iterator[Callable[[int], None] | None
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+        # Ctrl-C can end the program while the reading thread is still inside this block.
+        progress.console.show_cursor()
         task = progress.add_task(escape(path.name), total=size)
         yield lambda position: progress.update(task, completed=position)

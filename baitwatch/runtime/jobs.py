@@ -9,8 +9,11 @@ from functools import partial
 
 from sqlalchemy import Engine
 
+from baitwatch.alerts.delivery import deliver_alerts
 from baitwatch.errors import ModelError, UnavailableError
+from baitwatch.ingest.compliance import follow_deletes
 from baitwatch.records import DeadLetter, Post
+from baitwatch.runtime.live_model import LiveModel
 from baitwatch.runtime.schedule import run_nightly
 from baitwatch.runtime.threads import Threads
 from baitwatch.settings import Settings
@@ -29,13 +32,16 @@ def run_jobs(
     engine: Engine,
     deliver: Callable[[Sequence[Post | DeadLetter]], None],
     stop: threading.Event,
+    model: LiveModel,
 ) -> None:
-    nightly = {
+    nightly: dict[str, Callable[[], object]] = {
+        "check for deleted X posts": partial(follow_deletes, settings, engine, deliver, stop),
         "pruning": partial(prune, settings, engine),
         "retrain": partial(_retrain_apart, stop),
     }
     with Threads(stop) as threads:
         threads.start("rollups", partial(keep_rollups, engine, stop))
+        threads.start("alerts", partial(deliver_alerts, settings, engine, model.current, stop))
         for name, job in nightly.items():
             threads.start(name, partial(run_nightly, engine, name, settings.nightly_at, job, stop))
         stop.wait()

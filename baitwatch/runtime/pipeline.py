@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from sqlalchemy import Connection, Engine
 
+from baitwatch.alerts.matching import queue_alerts
 from baitwatch.classify.stage import classify
 from baitwatch.enrich.stage import enrich
 from baitwatch.errors import BadRecordError
@@ -32,7 +33,9 @@ class Pipeline:
 
     def store(self, connection: Connection, verdicts: Sequence[Verdict]) -> list[Verdict]:
         """Write verdicts with their alerts and due articles; return those that changed a row."""
-        return save_verdicts(connection, self._with_arrived_articles(connection, verdicts))
+        changed = save_verdicts(connection, self._with_arrived_articles(connection, verdicts))
+        queue_alerts(connection, self.settings, changed, self.model.current())
+        return changed
 
     def awaiting(self, connection: Connection, articles: Sequence[Article]) -> list[EnrichedPost]:
         """Enrich again the stored posts that were waiting for these articles."""

@@ -2,14 +2,19 @@
 
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
+from baitwatch.alerts import outbox
+from baitwatch.alerts.delivery import deliver_alerts
 from baitwatch.errors import InputError
 from baitwatch.records import DeadLetter, Post
 from baitwatch.runtime.direct import DirectChain
 from baitwatch.runtime.jobs import keep_rollups, run_jobs
+from baitwatch.runtime.monitoring import check_database, monitored
 from baitwatch.runtime.threads import Threads
+from baitwatch.storage.database import patiently
 from baitwatch.storage.rollups import refresh_rollups
 
 SETTLE_CHECK_S = 0.05
@@ -18,43 +23,65 @@ SETTLE_CHECK_S = 0.05
 def run_records(
     chain: DirectChain,
     records: Iterable[Post | DeadLetter],
-    fetch_wait_s: float | None,
     stop: threading.Event,
+    *,
+    fetch: bool,
+    wait_s: float,
 ) -> InputError | None:
-    """Store every record, then go on fetching for at most `fetch_wait_s`; None fetches nothing.
+    """Store every record, then wait at most `wait_s` for articles, and as long for alerts.
 
     The error of a file that could not be read is returned, so that the others' work is finished.
     """
-    engine = chain.pipeline.engine
+    pipeline = chain.pipeline
+    settings, engine = pipeline.settings, pipeline.engine
+
+    def has_alerts_within(seconds: float) -> bool:
+        with engine.begin() as connection:
+            return outbox.has_work_within(connection, settings, seconds)
+
     unread = None
     with Threads(stop) as threads:
         threads.start("rollups", partial(keep_rollups, engine, stop))
-        if fetch_wait_s is not None:
+        threads.start(
+            "alerts", partial(deliver_alerts, settings, engine, pipeline.model.current, stop)
+        )
+        if fetch:
             threads.start("fetch", partial(chain.fetch_loop.run, stop))
         try:
             chain.deliver_stream(records)
         except InputError as error:
             unread = error
-        if fetch_wait_s is not None:
-            _await_articles(chain, time.monotonic() + fetch_wait_s, stop)
+        if fetch:
+            _settle(chain.fetch_loop.has_work_within, wait_s, stop)
+        if settings.alerts:
+            _settle(has_alerts_within, wait_s, stop)
     with engine.begin() as connection:
         refresh_rollups(connection)
     return unread
 
 
-def _await_articles(chain: DirectChain, deadline: float, stop: threading.Event) -> None:
-    while (left_s := deadline - time.monotonic()) > 0 and chain.fetch_loop.has_work_within(left_s):
-        if stop.wait(SETTLE_CHECK_S):
+def _settle(has_work_within: Callable[[float], bool], wait_s: float, stop: threading.Event) -> None:
+    deadline = time.monotonic() + wait_s
+    while (left_s := deadline - time.monotonic()) > 0:
+        if not patiently(partial(has_work_within, left_s), stop) or stop.wait(SETTLE_CHECK_S):
             return
 
 
-def start_following(
-    chain: DirectChain, threads: Threads, fetch: bool, stop: threading.Event
-) -> None:
+@contextmanager
+def following(chain: DirectChain, stop: threading.Event, *, fetch: bool) -> Iterator[Threads]:
+    """Follow the sources until `stop` is set. The block may start threads of its own."""
+    # The platforms' client libraries are slow to load, and a run on files needs none.
     from baitwatch.ingest.crawler import follow
 
-    settings, engine = chain.pipeline.settings, chain.pipeline.engine
-    threads.start("sources", partial(follow, settings, engine, chain.deliver, stop))
-    threads.start("jobs", partial(run_jobs, settings, engine, chain.deliver, stop))
-    if fetch:
-        threads.start("fetch", partial(chain.fetch_loop.run, stop))
+    pipeline = chain.pipeline
+    settings, engine = pipeline.settings, pipeline.engine
+    checks = {"database": partial(check_database, engine)}
+    with monitored(settings, checks), Threads(stop) as threads:
+        threads.start("sources", partial(follow, settings, engine, chain.deliver, stop))
+        threads.start(
+            "jobs", partial(run_jobs, settings, engine, chain.deliver, stop, pipeline.model)
+        )
+        if fetch:
+            threads.start("fetch", partial(chain.fetch_loop.run, stop))
+        yield threads
+        stop.wait()

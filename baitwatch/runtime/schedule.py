@@ -8,12 +8,12 @@ from datetime import datetime, time, timedelta
 from sqlalchemy import Engine
 
 from baitwatch.errors import BaitwatchError, UnavailableError
-from baitwatch.storage.database import patiently
 from baitwatch.storage.nightly import claim_job, finish_job, register_job
 
 log = logging.getLogger(__name__)
 
 CHECK_INTERVAL_S = 20
+PUT_OFF_S = 600
 
 
 def last_due(now: datetime, at: time) -> datetime:
@@ -24,14 +24,20 @@ def last_due(now: datetime, at: time) -> datetime:
 
 
 def run_nightly(
-    engine: Engine, name: str, at: time, job: Callable[[], None], stop: threading.Event
+    engine: Engine, name: str, at: time, job: Callable[[], object], stop: threading.Event
 ) -> None:
     while not stop.is_set():
-        patiently(lambda: run_if_due(engine, name, at, job, datetime.now().astimezone()), stop)
+        try:
+            run_if_due(engine, name, at, job, datetime.now().astimezone())
+        except UnavailableError as error:
+            log.warning("the nightly %s is put off: %s", name, error)
+            stop.wait(PUT_OFF_S)
         stop.wait(CHECK_INTERVAL_S)
 
 
-def run_if_due(engine: Engine, name: str, at: time, job: Callable[[], None], now: datetime) -> None:
+def run_if_due(
+    engine: Engine, name: str, at: time, job: Callable[[], object], now: datetime
+) -> None:
     """A job that fails waits for the next night; one that is cut short is still due."""
     with engine.begin() as connection:
         register_job(connection, name, now)

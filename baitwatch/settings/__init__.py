@@ -13,12 +13,13 @@ from pydantic import AfterValidator, BaseModel, Field, SecretStr, ValidationErro
 from pydantic_core import ErrorDetails
 
 from baitwatch.errors import SettingsError
-from baitwatch.settings.alerts import AlertRule
+from baitwatch.settings.alerts import AlertRules
 from baitwatch.settings.broker import BrokerSettings
 from baitwatch.settings.fetch import FetchSettings
 from baitwatch.settings.learning import LearningSettings
+from baitwatch.settings.monitoring import MonitoringSettings
 from baitwatch.settings.section import Section
-from baitwatch.settings.sources import Outlet, SourceSettings
+from baitwatch.settings.sources import Outlet, SourceSettings, one_outlet_to_each_source
 from baitwatch.settings.web import WebSettings
 
 FILE_NAME = "baitwatch.toml"
@@ -47,12 +48,13 @@ class Settings(pydantic_settings.BaseSettings):
     kafka: str | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     nightly_at: time = time(3)
-    outlets: list[Outlet] = []
-    alerts: list[AlertRule] = []
+    outlets: Annotated[list[Outlet], AfterValidator(one_outlet_to_each_source)] = []
+    alerts: AlertRules = []
     sources: SourceSettings = SourceSettings()
     fetch: FetchSettings = FetchSettings()
     broker: BrokerSettings = BrokerSettings()
     learning: LearningSettings = LearningSettings()
+    monitoring: MonitoringSettings = MonitoringSettings()
     retention: RetentionSettings = RetentionSettings()
     web: WebSettings = WebSettings()
 
