@@ -1,8 +1,9 @@
 """Outlets' clickbait share through a period, and the gaps in what was read of them."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import date, timedelta
+from math import ceil
 from typing import Any
 
 from sqlalchemy import Connection, Row, text
@@ -19,30 +20,34 @@ class Period:
 
     first: date
     last: date
-    bin_days: int
+    bin_days: int = 1
 
-    @classmethod
-    def ending(cls, last: date, days: int, most_bins: int) -> "Period":
-        return cls(last - timedelta(days - 1), last, -(-days // most_bins))
+    @property
+    def days(self) -> int:
+        return (self.last - self.first).days + 1
 
     @property
     def bins(self) -> int:
-        return (self.last - self.first).days // self.bin_days + 1
+        return ceil(self.days / self.bin_days)
+
+    def in_at_most(self, bins: int) -> "Period":
+        return replace(self, bin_days=ceil(self.days / bins))
 
     def days_of(self, number: int) -> tuple[date, date]:
         end = self.last - timedelta(number * self.bin_days)
         return max(self.first, end - timedelta(self.bin_days - 1)), end
 
 
-def latest_day(connection: Connection) -> date:
-    """The day of the newest post, so that an archive has trends too; never after today."""
-    day: date = connection.scalar(
-        text("""
-            SELECT coalesce((SELECT day FROM posts WHERE seen_at <= now() AND NOT deleted
-                             ORDER BY seen_at DESC LIMIT 1), current_date)
+def latest_period(connection: Connection, days: int) -> Period:
+    """Up to the newest post or gap, so that an archive has trends too, and from the oldest post."""
+    day_of = "SELECT day FROM posts WHERE seen_at <= now() AND NOT deleted ORDER BY seen_at"
+    oldest, newest = connection.execute(
+        text(f"""
+            SELECT coalesce(({day_of} LIMIT 1), current_date), least(current_date, greatest(
+                ({day_of} DESC LIMIT 1), (SELECT max(ended_at)::date FROM coverage_gaps)))
         """)
-    )
-    return day
+    ).one()
+    return Period(max(min(oldest, newest), newest - timedelta(days - 1)), newest)
 
 
 def shares(
@@ -68,20 +73,22 @@ def shares(
     ).all()
 
 
-def gap_bins(
+def gap_days(
     connection: Connection, outlets: Collection[str], period: Period
-) -> set[tuple[str, int]]:
-    """Each outlet and bin in which a source could not be read, even if it has no story at all."""
+) -> dict[str, list[date]]:
+    """The days on which a source could not be read. outlet_daily lacks those with no story."""
     rows = connection.execute(
         text(f"""
-            SELECT DISTINCT outlet, generate_series(
-                (:last - least((ended_at - interval '1 microsecond')::date, :last)) / :bin_days,
-                (:last - greatest(started_at::date, :first)) / :bin_days)
-            {_GAPS_IN_PERIOD}
+            SELECT outlet, array_agg(DISTINCT day::date) FROM (
+                SELECT outlet, generate_series(
+                    greatest(started_at::date, :first),
+                    least((ended_at - interval '1 microsecond')::date, :last), '1 day') AS day
+                {_GAPS_IN_PERIOD}
+            ) days GROUP BY outlet
         """),
         {"outlets": list(outlets), **asdict(period)},
     )
-    return {(outlet, number) for outlet, number in rows}
+    return {outlet: days for outlet, days in rows}
 
 
 def latest_gaps(

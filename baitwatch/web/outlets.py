@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import groupby
+from statistics import median_low
 from typing import Any
 
 from fastapi import APIRouter, HTTPException, Response
@@ -21,6 +23,8 @@ PAGE_OUTLETS = 50
 FEW_STORIES = 10
 _SMALL_PLOT_BINS = 30
 _LARGE_PLOT_BINS = 92
+_LEAST_BINS = 7
+_STORIES_TO_A_BIN = 8
 _SUMMARY_DAYS = 7
 _SUMMARY_LANGUAGES = 4
 _SUMMARY_OUTLETS = 3
@@ -33,7 +37,7 @@ router = APIRouter()
 class Choice(BaseModel, str_max_length=MAX_KEY_CHARS):
     name: str = ""
     lang: str | None = None
-    days: int = Field(30, ge=1, le=3_660)
+    days: int = Field(30, ge=1, le=100_000)
     start: int = Field(0, ge=0)
 
 
@@ -41,11 +45,12 @@ class Choice(BaseModel, str_max_length=MAX_KEY_CHARS):
 def ranking(page: ThisPage) -> Response:
     choice = page.query(Choice)
     with page.engine.begin() as connection:
-        period = Period.ending(trends.latest_day(connection), choice.days, _SMALL_PLOT_BINS)
+        period = trends.latest_period(connection, choice.days)
         rankings = _by_language(outlet_ranking(connection, period.first))
         lang = choice.lang or next(iter(rankings), None)
         ranked = rankings.get(lang or "", [])
         shown = ranked[choice.start : choice.start + PAGE_OUTLETS]
+        period = _binned(period, shown, _SMALL_PLOT_BINS)
         plots = _trends(connection, [row.outlet for row in shown], lang, period, "share")
     return page.render(
         "outlets.html",
@@ -65,7 +70,7 @@ def ranking(page: ThisPage) -> Response:
 def summary(page: ThisPage) -> Response:
     """The top of each ranking, beside the feed."""
     with page.engine.begin() as connection:
-        period = Period.ending(trends.latest_day(connection), _SUMMARY_DAYS, 1)
+        period = trends.latest_period(connection, _SUMMARY_DAYS)
         rankings = _by_language(outlet_ranking(connection, period.first))
     wanted = page.query(Choice).lang
     languages = [wanted] if wanted in rankings else list(rankings)[:_SUMMARY_LANGUAGES]
@@ -81,13 +86,14 @@ def outlet(page: ThisPage) -> Response:
     with page.engine.begin() as connection:
         if not (latest := newest_posts(connection, Filters(outlet=name), 1)):
             raise HTTPException(404, "No post of this outlet is stored.")
-        period = Period.ending(trends.latest_day(connection), choice.days, _LARGE_PLOT_BINS)
+        period = trends.latest_period(connection, choice.days)
         rankings = _by_language(outlet_ranking(connection, period.first))
         own = _by_language(
             [row for rows in rankings.values() for row in rows if row.outlet == name]
         )
         lang = choice.lang or next(iter(own), latest[0].lang)
-        total = own[lang][0] if lang in own else None
+        totals = own.get(lang, [])
+        period = _binned(period, totals, _LARGE_PLOT_BINS)
         baiting = Filters(outlet=name, lang=lang, label=Label.CLICKBAIT, since=period.first)
         return page.render(
             "outlet.html",
@@ -95,7 +101,7 @@ def outlet(page: ThisPage) -> Response:
             period=period,
             lang=lang,
             languages=list(own),
-            total=total,
+            total=next(iter(totals), None),
             peers=rankings.get(lang, []),
             trend=_trends(connection, [name], lang, period, "share_high")[name],
             gaps=trends.latest_gaps(connection, name, period, _LISTED_GAPS),
@@ -112,19 +118,18 @@ def _by_language(rows: Sequence[Row[Any]]) -> dict[str, list[Row[Any]]]:
     return dict(sorted(groups.items(), key=lambda group: -sum(row.stories for row in group[1])))
 
 
+def _binned(period: Period, totals: Sequence[Row[Any]], most_bins: int) -> Period:
+    """A small outlet gets wider bins: with a story a day, every share is 0% or 100%."""
+    stories = median_low([row.stories for row in totals] or [0])
+    return period.in_at_most(min(max(stories // _STORIES_TO_A_BIN, _LEAST_BINS), most_bins))
+
+
 def _trends(
     connection: Connection, outlets: Sequence[str], lang: str | None, period: Period, fitted: str
 ) -> dict[str, Trend]:
     """Plots on one scale, which is high enough for the column `fitted`."""
     rows = trends.shares(connection, outlets, lang, period)
-    gaps = trends.gap_bins(connection, outlets, period)
+    own = {name: list(group) for name, group in groupby(rows, lambda row: row.outlet)}
+    gaps = trends.gap_days(connection, outlets, period)
     highest = max((getattr(row, fitted) for row in rows), default=1.0)
-    return {
-        name: Trend(
-            period,
-            [row for row in rows if row.outlet == name],
-            {number for outlet, number in gaps if outlet == name},
-            highest,
-        )
-        for name in outlets
-    }
+    return {name: Trend(period, own.get(name, []), gaps.get(name, []), highest) for name in outlets}

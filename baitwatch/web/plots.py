@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
+from math import ceil
 from typing import Any
 
 from sqlalchemy import Row
@@ -16,32 +17,36 @@ _DAY_TICKS = 5
 
 
 @dataclass(frozen=True)
-class Bin:
-    left: float
+class Span:
     first: date
     last: date
+    left: float
+    width: float
     counts: Row[Any] | None
-    has_gap: bool
+
+    @property
+    def middle(self) -> float:
+        return round(self.left + self.width / 2, 2)
 
 
 class Trend:
     """One outlet's share. The line breaks where there were no stories, and is never bridged."""
 
     def __init__(
-        self, period: Period, rows: Sequence[Row[Any]], gaps: Collection[int], highest: float
+        self, period: Period, rows: Sequence[Row[Any]], gap_days: Collection[date], highest: float
     ) -> None:
         self.period = period
         self.top = next((scale for scale in _SCALES if scale >= highest), 1.0)
-        self.width = 100 / period.bins
         self.most_stories = max((row.stories for row in rows), default=1)
-        by_number = {row.bin: row for row in rows}
+        counts = {row.bin: row for row in rows}
         self.bins = [
-            Bin(place * self.width, *period.days_of(number), by_number.get(number), number in gaps)
-            for place, number in enumerate(reversed(range(period.bins)))
+            self._span(*period.days_of(number), counts.get(number))
+            for number in reversed(range(period.bins))
         ]
-
-    def x(self, bin: Bin) -> float:
-        return round(bin.left + self.width / 2, 2)
+        # Days in a row are equally far from their places in the list.
+        runs = groupby(enumerate(sorted(gap_days)), lambda pair: pair[1].toordinal() - pair[0])
+        stretches = ([day for _, day in run] for _, run in runs)
+        self.gaps = [self._span(days[0], days[-1]) for days in stretches]
 
     def y(self, share: float) -> float:
         return round(100 * (1 - min(share / self.top, 1)), 2)
@@ -63,19 +68,25 @@ class Trend:
         return [self.top * step / _SHARE_STEPS for step in range(_SHARE_STEPS + 1)]
 
     @property
-    def day_ticks(self) -> list[Bin]:
-        step = -(-len(self.bins) // _DAY_TICKS)
-        return self.bins[step // 2 :: step]
+    def day_ticks(self) -> list[Span]:
+        step = ceil(self.period.days / _DAY_TICKS)
+        ordinals = range(self.period.first.toordinal(), self.period.last.toordinal() + 1)
+        return [self._span(day, day) for day in map(date.fromordinal, ordinals[step // 2 :: step])]
 
-    def _runs(self) -> list[list[Bin]]:
-        runs = groupby(self.bins, lambda bin: bin.counts is not None)
+    def _span(self, first: date, last: date, counts: Row[Any] | None = None) -> Span:
+        day_width = 100 / self.period.days
+        left = round((first - self.period.first).days * day_width, 2)
+        return Span(first, last, left, round(((last - first).days + 1) * day_width, 2), counts)
+
+    def _runs(self) -> list[list[Span]]:
+        runs = groupby(self.bins, lambda span: span.counts is not None)
         return [list(run) for has_stories, run in runs if has_stories]
 
-    def _points(self, run: Sequence[Bin], column: str) -> list[str]:
-        return [f"{self.x(bin)},{self.y(getattr(bin.counts, column))}" for bin in run]
+    def _points(self, run: Sequence[Span], column: str) -> list[str]:
+        return [f"{span.middle},{self.y(getattr(span.counts, column))}" for span in run]
 
-    def _edge(self, run: Sequence[Bin], column: str) -> list[str]:
+    def _edge(self, run: Sequence[Span], column: str) -> list[str]:
         """The points, carried out to the sides of the first and last bins."""
-        start, end = (self.y(getattr(bin.counts, column)) for bin in (run[0], run[-1]))
-        left, right = run[0].left, run[-1].left + self.width
-        return [f"{left:.2f},{start}", *self._points(run, column), f"{right:.2f},{end}"]
+        start, end = (self.y(getattr(span.counts, column)) for span in (run[0], run[-1]))
+        right = run[-1].left + run[-1].width
+        return [f"{run[0].left},{start}", *self._points(run, column), f"{right:.2f},{end}"]

@@ -5,7 +5,7 @@ from collections import Counter
 from datetime import UTC, date, datetime, timedelta
 from urllib.parse import urlsplit
 
-from baitwatch.records import Outcome
+from baitwatch.records import Outcome, Platform
 
 _RIGHT_TO_LEFT = frozenset({"ar", "he", "fa", "ur", "yi", "ps"})
 _LANGUAGES = {
@@ -82,7 +82,7 @@ def language(code: str | None) -> str:
 
 
 def platform(name: str) -> str:
-    return name.capitalize()
+    return "RSS" if name == Platform.FEED else name.capitalize()
 
 
 def clickbait_type(name: str) -> str:
