@@ -51,7 +51,7 @@ def pairs(shared: Path) -> Iterator[tuple[str, list[dict[str, str]]]]:
     yield "Spanish clickbait posts with their articles", rows
     pages = json.loads((shared / "pages" / "truth.json").read_text(encoding="utf-8")).values()
     # The title stands for the post, so the rule has no title to check against.
-    rows = [{"text": p["title"], "body": p["body"]} for p in pages if p.get("title")]
+    rows = [{"text": p["title"], "body": p["articleBody"]} for p in pages if p.get("title")]
     yield "Titles of news pages with their bodies", rows
 
 

@@ -22,11 +22,11 @@ from typing import Any
 from uuid import uuid4
 
 import msgspec
-from sqlalchemy import text
 
 from baitwatch.records import Platform, Post, Verdict
 from baitwatch.runtime.pipeline import Pipeline
 from baitwatch.settings import Settings
+from baitwatch.storage.alerts import pending_alert_count
 from baitwatch.storage.database import open_database
 from baitwatch.storage.server import EmbeddedServer
 from benchmarks.webhook_receiver import SECRET, Received, Receiver, Reply
@@ -100,8 +100,7 @@ class Installation:
 
     def pending(self) -> int:
         with self.pipeline.engine.connect() as connection:
-            query = text("SELECT count(*) FROM alert_deliveries WHERE status = 'pending'")
-            return int(connection.scalar(query))
+            return pending_alert_count(connection)
 
     @contextmanager
     def sender(self) -> Iterator[Callable[[Callable[[], object]], None]]:

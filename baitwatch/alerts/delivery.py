@@ -30,7 +30,10 @@ Result = TypeVar("Result")
 
 # NOTIFY would be quicker still, but makes every commit of the stream queue for one lock.
 POLL_S = 0.1
-WATCH_S = 5.0
+WATCH_S = 1.0
+LONGEST_WATCH_S = 30.0
+# With many busy outlets shares are counted less often, so that it takes a tenth of the time.
+WATCH_REST_FACTOR = 10
 # How long a stop waits for answers. What is cut short goes again when its lease ends.
 STOP_GRACE_S = 2.0
 
@@ -94,14 +97,14 @@ class _Sender:
     async def _watch(self) -> None:
         started = time.monotonic()
         while True:
+            began = time.monotonic()
             for rule in self._settings.alerts:
                 if rule.on is Trigger.SURGE:
                     await self._in_transaction(partial(raise_surges, rule=rule))
-            report = partial(
-                report_sources, settings=self._settings, uptime_s=time.monotonic() - started
-            )
+            report = partial(report_sources, settings=self._settings, uptime_s=began - started)
             await self._in_transaction(report)
-            await asyncio.sleep(WATCH_S)
+            rest_s = WATCH_REST_FACTOR * (time.monotonic() - began)
+            await asyncio.sleep(min(max(WATCH_S, rest_s), LONGEST_WATCH_S))
 
     async def _drain(self, rule: AlertRule) -> None:
         async with webhooks.open_session(rule) as session:

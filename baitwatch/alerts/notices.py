@@ -1,7 +1,7 @@
 """Notices: the reasons why alerts might stop coming. Each is raised once to each spell."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import Connection
@@ -34,8 +34,8 @@ def report_sources(connection: Connection, settings: Settings, uptime_s: float) 
         for source in watched:
             if silence := _silence(rule, source, now, uptime_s):
                 yield _silent_notice(rule, source, *silence)
-        if spent := [source for source in watched if source.state == "budget_spent"]:
-            yield _budget_notice(rule, spent, now)
+            if source.state == "budget_spent":
+                yield _budget_notice(rule, source.outlet, now)
 
     _raise(connection, settings, notices)
 
@@ -130,15 +130,15 @@ def _silent_notice(rule: AlertRule, source: SourceState, since: datetime, detail
     return NewAlert(rule=rule.name, kind=AlertKind.SOURCE_SILENT, subject=subject, facts=facts)
 
 
-def _budget_notice(rule: AlertRule, spent: Sequence[SourceState], now: datetime) -> NewAlert:
-    outlets = sorted({source.outlet or "every outlet" for source in spent})
+def _budget_notice(rule: AlertRule, outlet: str | None, now: datetime) -> NewAlert:
     facts = {
-        "title": "The budget for X is spent",
-        "detail": f"No more posts are read from X for: {', '.join(outlets)}."
-        " The view x_spend has the figures.",
+        "title": f"The budget for reading {outlet or 'the stream'} on X is spent",
+        "detail": "Its posts on X are not being read. The view x_spend has the figures.",
+        "outlet": outlet,
     }
-    day = now.date().isoformat()
-    return NewAlert(rule=rule.name, kind=AlertKind.BUDGET_SPENT, subject=day, facts=facts)
+    # The budget is a month's, and comes and goes as other outlets' shares are released.
+    subject = f"{now:%Y-%m} {outlet}"
+    return NewAlert(rule=rule.name, kind=AlertKind.BUDGET_SPENT, subject=subject, facts=facts)
 
 
 def _clock(moment: datetime) -> str:

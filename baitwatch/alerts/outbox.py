@@ -86,6 +86,15 @@ def record(
         report_if_failing(connection, settings, rule, alert, given_up=retry_s is None)
 
 
+def has_work_within(connection: Connection, settings: Settings, seconds: float) -> bool:
+    """For a run whose posts are all stored. Its digests, with nothing left to gather, fall due."""
+    if endpoints.is_busy_within(connection, settings.alerts, seconds):
+        return True
+    for rule in settings.alerts:
+        stored.stop_gathering(connection, rule.name)
+    return endpoints.is_busy_within(connection, settings.alerts, seconds)
+
+
 def retry(connection: Connection, rules: Sequence[AlertRule], ids: Sequence[str]) -> int:
     """Make failed alerts due (these, or else all), and enable their endpoints again."""
     names = {rule.name for rule in rules}

@@ -105,7 +105,7 @@ class AlertRule(Section):
     )
     max_age_hours: float = Field(6, gt=0, le=24 * 365)
     min_score: Share | None = None  # Unset takes the model's alert threshold for the language.
-    max_similarity: Share = 0.02
+    max_similarity: Share = 0.06
     surge_hours: float = Field(24, ge=1, le=24 * 7)
     surge_min_stories: int = Field(10, ge=1, le=1_000)
     surge_min_rise: Share = 0.1

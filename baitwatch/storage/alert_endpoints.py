@@ -7,7 +7,7 @@ from hashlib import sha256
 from msgspec import Struct
 from sqlalchemy import Connection, text
 
-from baitwatch.settings.alerts import AlertRule
+from baitwatch.settings.alerts import AlertRule, Trigger
 
 
 class EndpointState(Struct, frozen=True):
@@ -20,17 +20,33 @@ class EndpointState(Struct, frozen=True):
     overdue: int  # Untried long after they came due: no sender is running.
 
 
+_RULES = "unnest(CAST(:rules AS text[]), CAST(:hashes AS text[])) AS r (rule, hash)"
+# When the rule has an alert due and an endpoint that may be called; null if never.
+_NEXT_TURN = """(
+    SELECT greatest(due_at, e.paused_until)
+    FROM (SELECT min(due_at) AS due_at FROM alerts WHERE rule = r.rule AND status = 'pending') a
+    LEFT JOIN alert_endpoints e ON e.rule = r.rule AND e.url_hash = r.hash
+    WHERE due_at IS NOT NULL AND e.disabled_at IS NULL)"""
+
+
 def rules_with_work(connection: Connection, rules: Sequence[AlertRule]) -> set[str]:
-    """The rules that have an alert due and an endpoint that may be called."""
-    statement = text("""
-        SELECT r.rule FROM unnest(CAST(:rules AS text[]), CAST(:hashes AS text[])) r (rule, hash)
-        WHERE (SELECT min(due_at) FROM alerts WHERE rule = r.rule AND status = 'pending') <= now()
-          AND NOT EXISTS (
-            SELECT FROM alert_endpoints WHERE rule = r.rule AND url_hash = r.hash
-            AND (disabled_at IS NOT NULL OR paused_until > now()))
+    statement = text(f"SELECT rule FROM {_RULES} WHERE {_NEXT_TURN} <= now()")
+    return set(connection.scalars(statement, _columns(rules)))
+
+
+def is_busy_within(connection: Connection, rules: Sequence[AlertRule], seconds: float) -> bool:
+    """Whether an attempt is in flight, a surge is to be checked, or a turn comes that soon."""
+    statement = text(f"""
+        SELECT EXISTS (
+            SELECT FROM {_RULES}
+            WHERE {_NEXT_TURN} <= clock_timestamp() + make_interval(secs => :seconds)
+               OR EXISTS (SELECT FROM alerts WHERE rule = r.rule AND status = 'pending'
+                          AND in_flight AND due_at > now())
+               OR rule = ANY(CAST(:on_surge AS text[])) AND rule IN (SELECT rule FROM surge_checks))
     """)
-    given = {"rules": [rule.name for rule in rules], "hashes": [_url_hash(r) for r in rules]}
-    return set(connection.scalars(statement, given))
+    on_surge = [rule.name for rule in rules if rule.on is Trigger.SURGE]
+    given = {**_columns(rules), "seconds": seconds, "on_surge": on_surge}
+    return bool(connection.scalar(statement, given))
 
 
 def lock_endpoint(connection: Connection, rule: AlertRule) -> bool:
@@ -101,6 +117,10 @@ def endpoint_state(connection: Connection, rule: AlertRule) -> EndpointState:
         {"rule": rule.name, "hash": _url_hash(rule)},
     ).one()
     return EndpointState(*row)
+
+
+def _columns(rules: Sequence[AlertRule]) -> dict[str, list[str]]:
+    return {"rules": [rule.name for rule in rules], "hashes": [_url_hash(rule) for rule in rules]}
 
 
 def _url_hash(rule: AlertRule) -> str:

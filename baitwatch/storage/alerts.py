@@ -62,6 +62,10 @@ LISTED_COLUMNS = (
 _NEW_COLUMNS = ", ".join(NewAlert.__struct_fields__)
 _ALERTS = f"SELECT {', '.join(Alert.__struct_fields__)} FROM alerts"
 _UNLESS_LOCKED = "id = (SELECT id FROM alerts WHERE id = :id FOR UPDATE SKIP LOCKED)"
+_OPEN_DIGEST = "rule = :rule AND status = 'pending' AND attempts = 0 AND kind = 'digest'"
+_NEXT_DIGEST_AT = """(
+    SELECT max(first_attempt_at) + interval '1 hour' FROM alerts
+    WHERE rule = :rule AND kind = 'digest')"""
 
 
 def add_alerts(connection: Connection, alerts: Collection[NewAlert]) -> None:
@@ -71,7 +75,11 @@ def add_alerts(connection: Connection, alerts: Collection[NewAlert]) -> None:
     connection.execute(
         text(f"""
             INSERT INTO alerts AS old ({_NEW_COLUMNS})
-            SELECT {_NEW_COLUMNS} FROM json_populate_recordset(NULL::alerts, :alerts)
+            SELECT {_NEW_COLUMNS} FROM json_populate_recordset(NULL::alerts, :alerts) n
+            -- A notice is offered again and again while its cause lasts: leave its row unlocked.
+            WHERE post_id IS NOT NULL OR NOT EXISTS (
+                SELECT FROM alerts
+                WHERE (rule, kind, subject) = (n.rule, n.kind, n.subject) OFFSET 0)
             ORDER BY rule, kind, subject
             ON CONFLICT (rule, kind, subject) DO UPDATE SET
                 platform = excluded.platform, post_id = excluded.post_id, score = excluded.score,
@@ -127,20 +135,17 @@ def fold_into_digest(
 ) -> None:
     """Move the untried alerts into the rule's open digest. Digests are an hour apart or more."""
     connection.execute(
-        text("""
+        text(f"""
             WITH waiting AS MATERIALIZED (
                 SELECT id FROM alerts
                 WHERE rule = :rule AND status = 'pending' AND attempts = 0 AND kind = ANY(:kinds)
                 FOR UPDATE SKIP LOCKED
             ), open AS (
-                SELECT id FROM alerts
-                WHERE rule = :rule AND status = 'pending' AND attempts = 0 AND kind = 'digest'
+                SELECT id FROM alerts WHERE {_OPEN_DIGEST}
             ), opened AS (
                 INSERT INTO alerts (rule, kind, subject, due_at)
-                SELECT :rule, 'digest', gen_random_uuid()::text, greatest(
-                    now() + make_interval(secs => :gather_s),
-                    (SELECT max(first_attempt_at) + interval '1 hour' FROM alerts
-                     WHERE rule = :rule AND kind = 'digest'))
+                SELECT :rule, 'digest', gen_random_uuid()::text,
+                       greatest(now() + make_interval(secs => :gather_s), {_NEXT_DIGEST_AT})
                 WHERE EXISTS (SELECT FROM waiting) AND NOT EXISTS (SELECT FROM open)
                 RETURNING id
             )
@@ -150,6 +155,20 @@ def fold_into_digest(
         """),
         {"rule": rule, "kinds": list(kinds), "gather_s": gather_s},
     )
+
+
+def stop_gathering(connection: Connection, rule: str) -> None:
+    """Make the rule's open digest due as soon as the hour between digests allows."""
+    statement = text(f"""
+        UPDATE alerts SET due_at = greatest(now(), {_NEXT_DIGEST_AT})
+        WHERE id = (SELECT id FROM alerts WHERE {_OPEN_DIGEST} LIMIT 1 FOR UPDATE SKIP LOCKED)
+    """)
+    connection.execute(statement, {"rule": rule})
+
+
+def pending_alert_count(connection: Connection) -> int:
+    statement = text("SELECT count(*) FROM alert_deliveries WHERE status = 'pending'")
+    return int(connection.scalar(statement))
 
 
 def cancel_alert(connection: Connection, alert_id: str, reason: str) -> None:
@@ -178,7 +197,7 @@ def repoint_alert(connection: Connection, alert_id: str, to: NewAlert) -> None:
 def begin_attempts(connection: Connection, ids: Sequence[str], lease_s: float) -> None:
     connection.execute(
         text("""
-            UPDATE alerts SET attempts = attempts + 1,
+            UPDATE alerts SET attempts = attempts + 1, in_flight = true,
                 first_attempt_at = coalesce(first_attempt_at, now()),
                 due_at = clock_timestamp() + make_interval(secs => :lease_s)
             WHERE id = ANY(CAST(:ids AS text[]))
@@ -190,7 +209,8 @@ def begin_attempts(connection: Connection, ids: Sequence[str], lease_s: float) -
 def mark_delivered(connection: Connection, alert_id: str) -> None:
     connection.execute(
         text("""
-            UPDATE alerts SET status = 'delivered', delivered_at = now(), last_error = NULL
+            UPDATE alerts SET status = 'delivered', delivered_at = now(), last_error = NULL,
+                in_flight = false
             WHERE id = :id AND status <> 'delivered'
         """),
         {"id": alert_id},
@@ -201,7 +221,7 @@ def mark_failed(connection: Connection, alert: Alert, error: str, retry_s: float
     """Record the failure of the attempt begun on `alert`, unless a later one has begun since."""
     connection.execute(
         text("""
-            UPDATE alerts SET failures = failures + 1, last_error = :error,
+            UPDATE alerts SET failures = failures + 1, last_error = :error, in_flight = false,
                 status = CASE WHEN CAST(:retry_s AS float8) IS NULL THEN 'failed' ELSE status END,
                 due_at = now() + make_interval(secs => coalesce(:retry_s, 0))
             WHERE id = :id AND status = 'pending' AND attempts = :attempts + 1

@@ -131,3 +131,21 @@ def test_precision_counts_labels_of_the_wording_that_alerted(desk):
     desk.run("UPDATE posts SET human_label = 'legitimate' WHERE post_id IN ('3', '4')")
     summary = rows(desk.engine, "SELECT pending, labelled, confirmed, precision FROM alert_rules")
     assert summary == [(5, 3, 2, 2 / 3)]
+
+
+def test_a_run_of_files_waits_for_answers_and_its_digest_but_not_for_late_retries(desk):
+    def has_work():
+        with desk.engine.begin() as connection:
+            return outbox.has_work_within(connection, desk.settings, 1)
+
+    desk.use(rule(max_per_hour=1, digest_seconds=600, retry_seconds=[600], timeout_seconds=120))
+    assert not has_work()
+    desk.store(verdict(), verdict())
+    [first] = desk.claim()
+    assert desk.claim() == []
+    assert has_work()
+    answer(desk, first, "HTTP 500")
+    assert has_work()
+    [digest] = desk.claim()
+    answer(desk, digest)
+    assert not has_work()

@@ -27,6 +27,7 @@ CREATE TABLE alerts (
     created_at timestamptz NOT NULL DEFAULT clock_timestamp(),
     -- While an attempt is in flight, the end of its lease.
     due_at timestamptz NOT NULL DEFAULT now(),
+    in_flight boolean NOT NULL DEFAULT false,
     attempts integer NOT NULL DEFAULT 0,
     -- The place in the retry schedule. An attempt cut short by a crash does not move it.
     failures integer NOT NULL DEFAULT 0,
