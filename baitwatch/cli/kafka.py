@@ -1,5 +1,107 @@
 """`crawl` and `worker`: the stages over Kafka."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from baitwatch.cli import dead_letters
+from baitwatch.cli.output import say
+from baitwatch.cli.posts import Files, TextColumn
+from baitwatch.cli.set_aside import SetAside
+from baitwatch.errors import InputError, SettingsError, UnavailableError
+
+if TYPE_CHECKING:
+    from threading import Event
+
+    from baitwatch.settings import Settings
+
 commands = typer.Typer()
+commands.add_typer(dead_letters.commands, name="dead-letters")
+
+
+class Role(StrEnum):
+    ENRICH = "enrich"
+    CLASSIFY = "classify"
+    JOBS = "jobs"
+    ALL = "all"
+
+
+@commands.command()
+def crawl(files: Files = None, text_column: TextColumn = None) -> None:
+    """Send the posts in files to Kafka; with none, follow the sources."""
+    from baitwatch.settings import load_settings
+
+    settings = load_settings()
+    if files:
+        _crawl_files(settings, files, text_column)
+        return
+    if not settings.outlets:
+        raise SettingsError(
+            "nothing to follow: give a FILE, or list outlets after `baitwatch init`"
+        )
+    from baitwatch.runtime.kafka.roles import run_crawler
+
+    with _service(settings) as stop:
+        run_crawler(settings, stop)
+
+
+@commands.command()
+def worker(
+    roles: Annotated[
+        list[Role],
+        typer.Argument(
+            case_sensitive=False,
+            help="enrich also fetches; classify also stores; jobs is alerts and nightly work.",
+        ),
+    ],
+    fetch: Annotated[bool, typer.Option(help="Read the linked articles.")] = True,
+) -> None:
+    """Enrich, classify and store the posts in Kafka."""
+    from baitwatch.runtime.kafka.messages import Stage
+    from baitwatch.runtime.kafka.roles import run_worker
+    from baitwatch.settings import load_settings
+
+    settings = load_settings()
+    chosen = set(Role) if Role.ALL in roles else set(roles)
+    stages = [stage for stage in Stage if Role(stage) in chosen]
+    with _service(settings) as stop:
+        run_worker(settings, stages, Role.JOBS in chosen, fetch, stop)
+
+
+@contextmanager
+def _service(settings: "Settings") -> Iterator["Event"]:
+    from baitwatch.runtime.logs import configure_logging
+    from baitwatch.runtime.threads import stop_on_signal
+
+    configure_logging(settings)
+    with stop_on_signal() as stop:
+        try:
+            yield stop
+        except UnavailableError:
+            # Told to stop while it was still waiting to start, it has nothing to lose.
+            if not stop.is_set():
+                raise
+
+
+def _crawl_files(settings: "Settings", files: list[Path], text_column: str | None) -> None:
+    from baitwatch.runtime.files import in_batches, read_files
+    from baitwatch.runtime.kafka.services import connected
+    from baitwatch.runtime.logs import configure_logging
+    from baitwatch.runtime.threads import stop_on_signal
+
+    configure_logging(settings, service=False)
+    set_aside = SetAside()
+    with stop_on_signal() as stop, connected(settings, stop, set_aside) as services:
+        try:
+            for batch in in_batches(read_files(files, settings, text_column), stop):
+                services.deliver(batch)
+        finally:
+            say(f"Sent {services.delivered:,} posts to Kafka.")
+            if set_aside.count:
+                say(f"{set_aside.summary}: see `baitwatch dead-letters list`.")
+        if stop.is_set():
+            raise InputError("stopped before the end: run it again, which doubles nothing")

@@ -1,0 +1,1 @@
+"""The stages on many machines, with Kafka between them."""

@@ -1,0 +1,173 @@
+"""The Faust agent of a stage: take a batch, do its work, and only then acknowledge it.
+
+Faust's `take()` and plain iteration acknowledge even when the work has failed, and an agent that
+Faust restarts in place skips its batch. So this one takes raw bytes, and never raises.
+"""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import faust
+from aiokafka.errors import KafkaError
+
+from baitwatch.errors import SettingsError, UnavailableError
+from baitwatch.runtime.files import BATCH_SIZE, BATCH_WAIT_S
+from baitwatch.runtime.kafka.access import broker_addresses, tls_context
+from baitwatch.runtime.kafka.messages import Stage
+from baitwatch.settings import Settings
+
+log = logging.getLogger(__name__)
+
+QUEUED_MESSAGES = 2 * BATCH_SIZE
+QUEUED_BYTES = 16_000_000
+# A dead worker's successor repeats the work of about this long.
+COMMIT_INTERVAL_S = 1.0
+# With Kafka away, the last commit would wait for ever.
+STOP_TIMEOUT_S = 15
+WATCH_INTERVAL_S = 0.1
+
+
+class Message(NamedTuple):
+    topic: str
+    partition: int
+    offset: int
+    raw: bytes
+
+
+class Agent:
+    """`work` runs in a thread of its own, so however slow it is, the heartbeat goes on."""
+
+    def __init__(
+        self, settings: Settings, stage: Stage, work: Callable[[Sequence[Message]], None]
+    ) -> None:
+        self._settings = settings
+        self._stage = stage
+        self._work = work
+        self._thread = ThreadPoolExecutor(1, f"{stage}-batch")
+        self._failure: BaseException | None = None
+
+    def run(self, stop: threading.Event) -> None:
+        """Block until `stop` is set and the batch in hand is done. An agent runs once."""
+        with self._thread:
+            # asyncio.run would wait for Faust's tasks, some of which ignore a cancellation.
+            asyncio.new_event_loop().run_until_complete(self._serve(stop))
+        if self._failure:
+            raise self._failure
+
+    async def _consume(self, stream: faust.StreamT) -> None:
+        _limit_queued_bytes(stream)
+        async for events in stream.noack_take(BATCH_SIZE, within=BATCH_WAIT_S):
+            if not self._failure:
+                try:
+                    await self._finish(stream, events)
+                except Exception as failure:
+                    self._failure = failure
+            if self._failure:
+                # Left for the next worker: Faust must neither commit these nor wait for them.
+                stream.app.consumer.unacked.difference_update(event.message for event in events)
+
+    async def _finish(self, stream: faust.StreamT, events: Sequence[faust.EventT]) -> None:
+        await self._work_on(events)
+        for event in events:
+            await stream.ack(event)
+
+    async def _work_on(self, events: Sequence[faust.EventT]) -> None:
+        taken = (event.message for event in events)
+        messages = [Message(m.topic, m.partition, m.offset, m.value or b"") for m in taken]
+        await asyncio.get_running_loop().run_in_executor(self._thread, self._work, messages)
+
+    async def _serve(self, stop: threading.Event) -> None:
+        app = _faust_app(self._settings, self._stage)
+        topic = self._stage.reads.under(self._settings.broker.prefix)
+        app.agent(app.topic(topic, key_type=bytes, value_type=bytes), name="agent")(self._consume)
+        starting = asyncio.create_task(app.start())
+        while not (stop.is_set() or self._failure or app.crashed):
+            await asyncio.sleep(WATCH_INTERVAL_S)
+            if starting.done() and (reason := starting.exception()):
+                await app.crash(reason)
+        crash = app.crash_reason
+        stopped, _ = await asyncio.wait([asyncio.create_task(app.stop())], timeout=STOP_TIMEOUT_S)
+        if crash and not self._failure:
+            # A consumer that did not stop would hold on to partitions, so the process must end.
+            self._failure = _explain(crash) if stopped else crash
+
+
+def _explain(crash: BaseException) -> BaseException:
+    if isinstance(crash, TimeoutError) or (isinstance(crash, KafkaError) and crash.retriable):
+        return UnavailableError(f"Kafka is not available: {crash!r}")
+    if isinstance(crash, KafkaError):
+        return SettingsError(f"Kafka refused a worker; check [broker] and its ACLs: {crash!r}")
+    return crash
+
+
+class _App(faust.App):  # type: ignore[misc]
+    class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc]
+        enable_kafka_producer = False
+
+    async def on_first_start(self) -> None:
+        """Faust would make a folder for its tables, and we have none."""
+
+
+def _faust_app(settings: Settings, stage: Stage) -> faust.App:
+    timeout_s = settings.broker.session_timeout_seconds
+    app = _App(
+        stage.group(settings.broker.prefix),
+        broker=[f"kafka://{address}" for address in broker_addresses(settings)],
+        broker_credentials=_credentials(settings),
+        broker_client_id="baitwatch",
+        broker_session_timeout=timeout_s,
+        broker_request_timeout=max(90, timeout_s),
+        # Workers learn of a rebalance from their heartbeat.
+        broker_heartbeat_interval=min(1, timeout_s / 3),
+        broker_commit_interval=COMMIT_INTERVAL_S,
+        broker_max_poll_records=QUEUED_MESSAGES,
+        stream_buffer_maxsize=QUEUED_MESSAGES,
+        stream_recovery_delay=0,
+        key_serializer="raw",
+        value_serializer="raw",
+        table_standby_replicas=0,
+        topic_allow_declare=False,
+        topic_disable_leader=True,
+        web_enabled=False,
+    )
+
+    async def hold_flow(app: faust.App, **_details: Any) -> None:
+        # Faust now rewinds to the committed offsets, empties its queue and resumes. Had the flow
+        # not stopped (it does not for a worker without partitions), that could drop messages.
+        app.consumer.stop_flow()
+        app.flow_control.suspend()
+        count = len(app.consumer.assignment())
+        log.info("%s has %d partitions", stage, count, extra={"stage": stage, "partitions": count})
+
+    app.on_rebalance_complete.connect(hold_flow)
+    return app
+
+
+def _credentials(settings: Settings) -> Any:
+    broker = settings.broker
+    context = tls_context(broker)
+    if broker.password:
+        return faust.SASLCredentials(
+            username=broker.username,
+            password=broker.password.get_secret_value(),
+            mechanism=broker.sasl_mechanism,
+            ssl_context=context,
+        )
+    return context
+
+
+def _limit_queued_bytes(stream: faust.StreamT) -> None:
+    """Faust bounds its queue by count alone, and a message may be a thousand times the usual."""
+    consumer, queue = stream.app.consumer, stream.channel.queue
+    enqueue = consumer.callback
+
+    async def enqueue_when_there_is_room(message: Any) -> None:
+        while len(message.value or b"") * queue.qsize() > QUEUED_BYTES:
+            await asyncio.sleep(BATCH_WAIT_S)
+        await enqueue(message)
+
+    consumer.callback = enqueue_when_there_is_room

@@ -1,0 +1,103 @@
+"""The long-running processes: a crawler, and workers in any mix of roles."""
+
+import logging
+import threading
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from math import nan
+
+from baitwatch.enrich.fetch_loop import FetchLoop
+from baitwatch.errors import BaitwatchError, UnavailableError
+from baitwatch.ingest.crawler import follow
+from baitwatch.runtime.jobs import run_jobs
+from baitwatch.runtime.kafka.agent import Agent, Message
+from baitwatch.runtime.kafka.cluster import lag
+from baitwatch.runtime.kafka.messages import Stage
+from baitwatch.runtime.kafka.services import Services, connected
+from baitwatch.runtime.kafka.steps import Steps
+from baitwatch.runtime.metrics import LAG, name_model
+from baitwatch.runtime.monitoring import check_database, monitored
+from baitwatch.runtime.pipeline import Pipeline
+from baitwatch.runtime.threads import Threads
+from baitwatch.settings import Settings
+from baitwatch.storage.database import patiently
+
+log = logging.getLogger(__name__)
+
+LAG_INTERVAL_S = 5
+
+
+def run_crawler(settings: Settings, stop: threading.Event) -> None:
+    with _serving(settings, stop) as (services, threads):
+        threads.start("sources", partial(follow, settings, services.engine, services.deliver, stop))
+
+
+def run_worker(
+    settings: Settings, stages: Collection[Stage], jobs: bool, fetch: bool, stop: threading.Event
+) -> None:
+    with _serving(settings, stop) as (services, threads):
+        engine = services.engine
+        if jobs:
+            threads.start("jobs", partial(run_jobs, settings, engine, services.deliver, stop))
+        if not stages:
+            return
+        pipeline = patiently(lambda: Pipeline(settings, engine), stop)
+        steps = Steps(pipeline, services.publisher, stop)
+        if Stage.ENRICH in stages:
+            threads.start("enrich", partial(_consume, settings, Stage.ENRICH, steps.enrich, stop))
+            if fetch:
+                fetch_loop = FetchLoop(engine, settings.fetch, steps.send_again)
+                threads.start("fetch", partial(fetch_loop.run, stop))
+        if Stage.CLASSIFY in stages:
+            name_model(patiently(lambda: pipeline.model.current().name, stop))
+            classify = partial(_consume, settings, Stage.CLASSIFY, steps.classify, stop)
+            threads.start("classify", classify)
+
+
+def _consume(
+    settings: Settings,
+    stage: Stage,
+    work: Callable[[Sequence[Message]], None],
+    stop: threading.Event,
+) -> None:
+    # Faust rides out most outages. Where it gives up, a new agent resumes at the last commit.
+    patiently(lambda: Agent(settings, stage, work).run(stop), stop)
+
+
+@contextmanager
+def _serving(settings: Settings, stop: threading.Event) -> Iterator[tuple[Services, Threads]]:
+    """The block starts threads. They run until `stop` is set or one of them fails."""
+    with connected(settings, stop) as services:
+        watch = _LagWatch(settings)
+        checks = {"postgres": partial(check_database, services.engine), "kafka": watch.check}
+        with monitored(settings, checks), Threads(stop) as threads:
+            # A daemon, because no shutdown should wait for a figure.
+            threading.Thread(target=watch.run, args=(stop,), name="lag", daemon=True).start()
+            yield services, threads
+            stop.wait()
+    log.info("stopped")
+
+
+class _LagWatch:
+    """Asks the brokers, because a worker that is held up no longer hears of new messages."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._failure: str | None = None
+
+    def run(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            try:
+                counts: dict[Stage, float] = {**lag(self._settings)}
+                self._failure = None
+            except BaitwatchError as error:
+                counts = dict.fromkeys(Stage, nan)
+                self._failure = str(error)
+            for stage, count in counts.items():
+                LAG.labels(stage).set(count)
+            stop.wait(LAG_INTERVAL_S)
+
+    def check(self) -> None:
+        if self._failure:
+            raise UnavailableError(self._failure)

@@ -1,0 +1,52 @@
+"""The connections that every crawler and worker holds, and how posts enter the stream."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+
+from sqlalchemy import Engine
+
+from baitwatch.errors import SettingsError
+from baitwatch.records import DeadLetter, Post
+from baitwatch.runtime.dead_letters import Report, keep_dead_letters, log_dead_letter, refused_post
+from baitwatch.runtime.kafka.access import is_on_this_machine
+from baitwatch.runtime.kafka.publisher import Publisher
+from baitwatch.runtime.pipeline import isolating
+from baitwatch.settings import Settings
+from baitwatch.storage.database import open_database, patiently
+
+
+class Services:
+    def __init__(
+        self, engine: Engine, publisher: Publisher, stop: threading.Event, report: Report
+    ) -> None:
+        self.engine = engine
+        self.publisher = publisher
+        self.delivered = 0
+        self._stop = stop
+        self._report = report
+
+    def deliver(self, records: Sequence[Post | DeadLetter]) -> None:
+        """Return once Kafka holds the posts, and Postgres the dead letters."""
+        posts = [record for record in records if isinstance(record, Post)]
+        refused = isolating(
+            lambda part: patiently(lambda: self.publisher.posts(part), self._stop), posts
+        )
+        self.delivered += len(posts) - len(refused)
+        letters = [record for record in records if isinstance(record, DeadLetter)]
+        letters += [refused_post(post, str(error)) for post, error in refused]
+        keep_dead_letters(self.engine, letters, self._stop, self._report)
+
+
+@contextmanager
+def connected(
+    settings: Settings, stop: threading.Event, report: Report = log_dead_letter
+) -> Iterator[Services]:
+    """Wait for both services, and create the tables and topics that are missing."""
+    if not is_on_this_machine(settings) and not settings.database_url:
+        # Each machine would quietly keep its share of the posts in a database of its own.
+        raise SettingsError(
+            "kafka is on another machine: set database_url to the Postgres that all workers share"
+        )
+    with closing(patiently(lambda: Publisher(settings), stop)) as publisher:
+        yield Services(patiently(lambda: open_database(settings), stop), publisher, stop, report)

@@ -1,0 +1,1 @@
+"""The fault drill: workers on real Kafka and Postgres must lose nothing and double nothing."""
