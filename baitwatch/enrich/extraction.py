@@ -10,18 +10,17 @@ from selectolax.lexbor import LexborHTMLParser
 
 from baitwatch.enrich.layout import Paragraph, TooDeepError, read_paragraphs
 from baitwatch.enrich.main_text import story_paragraphs
-from baitwatch.enrich.metadata import Metadata, plain_words
-from baitwatch.enrich.walls import MAX_WALL_CHARS, obstacle
+from baitwatch.enrich.metadata import Metadata
+from baitwatch.enrich.walls import MAX_NOTICE_CHARS, MAX_TEASER_CHARS, obstacle, teaser
 from baitwatch.records import MAX_BODY_CHARS, Article, Outcome
 
-# The largest real pages have some 30,000. Each costs about 400 bytes of memory once parsed.
+# News pages have a few thousand. Each costs some hundreds of bytes of memory once parsed.
 MAX_TAGS = 200_000
 MAX_REFRESH_PAGE_CHARS = 10_000
 
 _BINARY = re.compile(rb"%PDF-|\x89PNG|\xff\xd8\xff|GIF8|PK\x03\x04|\x1f\x8b|RIFF|ID3")
 _REFRESH = re.compile(r"""\s*\d(?:\.\d*)?\s*[;,]\s*url\s*=\s*['"]?([^'"]+)""", re.IGNORECASE)
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_TITLED_OUTCOMES = (Outcome.PAYWALLED, Outcome.NO_TEXT, Outcome.INDEX_PAGE)
 
 
 class Page(Struct, frozen=True):
@@ -45,7 +44,7 @@ def extract(page: Page) -> Extracted:
         article = _read(LexborHTMLParser(markup, scripting=True))
     except TooDeepError:
         return Extracted(Article(outcome=Outcome.TOO_LARGE))
-    small = len(markup) <= MAX_REFRESH_PAGE_CHARS and len(article.body or "") < 300
+    small = len(markup) <= MAX_REFRESH_PAGE_CHARS and len(article.body or "") < MAX_NOTICE_CHARS
     return Extracted(article, _refresh_target(markup) if small else None)
 
 
@@ -60,11 +59,17 @@ def _read(document: LexborHTMLParser) -> Article:
     page = read_paragraphs(document.body) if document.body else []
     story = _without_headline(story_paragraphs(page, metadata), metadata)
     outcome = obstacle(page, story, metadata)
-    if outcome in (Outcome.NO_TEXT, Outcome.CONSENT_WALL) and (told := _schema_story(metadata)):
-        story, outcome = told, None
+    shown = 0 if outcome else sum(len(paragraph.text) for paragraph in story)
+    if outcome in (None, Outcome.NO_TEXT, Outcome.CONSENT_WALL) and shown < MAX_TEASER_CHARS:
+        told = _schema_story(metadata)
+        if sum(len(paragraph.text) for paragraph in told) > max(2 * shown, MAX_NOTICE_CHARS):
+            story, outcome = told, None
+    if outcome is Outcome.PAYWALLED:
+        return Article(outcome=outcome, title=metadata.headline, body=teaser(story))
     if outcome:
-        title = metadata.headline if outcome in _TITLED_OUTCOMES else None
-        return Article(outcome=outcome, title=title)
+        # The title of a wall or an error page is not the story's.
+        is_titled = outcome in (Outcome.NO_TEXT, Outcome.INDEX_PAGE)
+        return Article(outcome=outcome, title=metadata.headline if is_titled else None)
     body = "\n".join([paragraph.text for paragraph in story])[:MAX_BODY_CHARS]
     if body.count("\ufffd") * 10 > len(body):
         # The page is not in the encoding that it claims, nor in one that can be recognised.
@@ -75,7 +80,7 @@ def _read(document: LexborHTMLParser) -> Article:
 def _schema_story(metadata: Metadata) -> list[Paragraph]:
     """Pages that are drawn by scripts often carry their text for search engines."""
     text = _UNSTORABLE.sub("", metadata.schema_body[:MAX_BODY_CHARS])
-    if len(text) < MAX_WALL_CHARS // 4 or metadata.is_for_subscribers:
+    if not text or metadata.is_for_subscribers:
         return []
     body = LexborHTMLParser(html.unescape(text).replace("\n", "<br>")).body
     return _without_headline(read_paragraphs(body), metadata) if body else []
@@ -83,14 +88,7 @@ def _schema_story(metadata: Metadata) -> list[Paragraph]:
 
 def _without_headline(story: list[Paragraph], metadata: Metadata) -> list[Paragraph]:
     """A body that held its headline would always look like it."""
-    titles = {metadata.headline or "", *metadata.titles}
-    lengths = {len(title) + slack for title in titles for slack in range(-4, 5)}
-    printings = [plain_words(title) for title in titles]
-    return [
-        paragraph
-        for paragraph in story
-        if len(paragraph.text) not in lengths or plain_words(paragraph.text) not in printings
-    ]
+    return [paragraph for paragraph in story if not metadata.is_headline(paragraph.text)]
 
 
 def _refresh_target(markup: str) -> str | None:

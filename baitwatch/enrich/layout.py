@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from selectolax.lexbor import LexborNode
 
-MAX_DEPTH = 512  # Browsers stop here too.
+MAX_DEPTH = 400  # Each level takes two of Python's 1,000 stack frames.
 
 
 def _words(words: str) -> frozenset[str]:
@@ -15,16 +15,18 @@ def _words(words: str) -> frozenset[str]:
 
 
 _SKIPPED_TAGS = _words(
-    """-comment audio button canvas dialog embed figcaption iframe img input label link math meta
-    nav noscript object picture rp rt script select style svg template textarea title
+    """-comment audio button canvas dialog embed figcaption footer iframe img input label link
+    math meta nav noscript object picture rp rt script select style svg template textarea title
     video"""
 )
 _BOX_TAGS = _words(
-    """address article aside blockquote body center dd details div dl dt fieldset figure footer
+    """address article aside blockquote body center dd details div dl dt fieldset figure
     form h1 h2 h3 h4 h5 h6 header hgroup hr li main menu ol p pre section summary table tbody td
     tfoot th thead tr ul"""
 )
-_ASIDE_TAGS = frozenset({"aside", "figure", "footer", "form", "header", "menu", "address"})
+_CELL_TAGS = _words("td th")
+_MENU_TAGS = _words("ul ol li")
+_ASIDE_TAGS = frozenset({"aside", "figure", "form", "header", "menu", "address"})
 _ASIDE_ROLES = frozenset(
     {"alertdialog", "banner", "complementary", "contentinfo", "dialog", "navigation", "search"}
 )
@@ -34,14 +36,15 @@ _NOT_A_ROLE = re.compile(r"(?:tag|category|has|with|no|is|format|topic|single|js
 _COMMENT_WORDS = _words(
     "comment comments commentlist comentario comentarios disqus talkback replies respond"
 )
+_MENU_WORDS = _words("breadcrumb breadcrumbs dropdown menu nav navbar navigation social submenu")
 _ASIDE_WORDS = _words(
-    """ad ads adv advert advertisement advertising author authors banner bio breadcrumb breadcrumbs
+    """ad ads adv advert advertisement advertising author authors banner bio
     byline caption carousel consent cookie cookies copyright credit credits cta date dateline
-    disclaimer disclosure donate donation footer gallery gdpr login masthead menu meta metadata
-    modal more nav navbar navigation newsletter newsletters outbrain overlay pagination player
+    disclaimer disclosure donate donation footer gallery gdpr login masthead meta metadata
+    modal more newsletter newsletters outbrain overlay pagination player
     popular popup print privacy promo promos promotion rail recirc recirculation recommend
     recommendation recommendations recommended related share shares sharing sidebar signup
-    slideshow social sponsor sponsored subscribe subscription taboola tags teaser ticker timestamp
+    sponsor sponsored subscribe subscription taboola tags teaser ticker timestamp
     toolbar tools tooltip trending widget"""
 )
 _ASIDE_STEMS = re.compile("related|newsletter|share|sidebar|footer|caption|advert|byline|relacion")
@@ -60,9 +63,14 @@ class Role(IntEnum):
 
     PLAIN = 0
     ASIDE = 1
-    STORY = 2
-    COMMENTS = 3
-    UNSEEN = 4
+    MENU = 2  # Not read at all if it is a list; else an aside.
+    STORY = 3
+    COMMENTS = 4
+    UNSEEN = 5
+
+
+# Looking a member up on its enum costs more than the rest of an element's checks.
+_PLAIN, _MENU, _UNSEEN = Role.PLAIN, Role.MENU, Role.UNSEEN
 
 
 @dataclass(slots=True, eq=False)
@@ -93,45 +101,49 @@ class _Reader:
     def read(self, element: LexborNode, box: Box, in_link: bool, depth: int) -> None:
         if depth > MAX_DEPTH:
             raise TooDeepError
-        for node in element.iter(include_text=True):
+        pieces = self.pieces
+        for node in element.iter(True):
             tag = node.tag
             if tag == "-text":
                 text = node.text_content or ""
-                if self.pieces or not text.isspace():
-                    self.pieces.append(text)
+                if pieces or not text.isspace():
+                    pieces.append(text)
                     if in_link:
                         self.link_chars += len(text.strip())
-            elif tag == "br":
-                self.end_paragraph(box)
-            elif tag and tag not in _SKIPPED_TAGS:
+            elif tag in _SKIPPED_TAGS or tag is None:
+                continue
+            elif node.first_child is not None:
                 self.read_element(node, tag, box, in_link, depth + 1)
+            elif pieces and (tag == "br" or tag in _BOX_TAGS):
+                self.end_paragraph(box)
 
     def read_element(self, node: LexborNode, tag: str, box: Box, in_link: bool, depth: int) -> None:
         attributes = node.attributes
-        role = _role(attributes) if attributes else Role.PLAIN
-        if role is Role.UNSEEN:
+        role = _role(attributes) if attributes and tag != "tr" else _PLAIN
+        if role is _UNSEEN or (role is _MENU and tag in _MENU_TAGS):
             return
-        if tag in ("td", "th") and not node.css_matches("td p, td div, td br"):
+        if tag in _CELL_TAGS and not node.css_first("p, div, br"):
             # The cells of a row of data read as one line.
             self.read(node, box, in_link, depth)
             self.pieces.append(" ")
-        elif tag in _BOX_TAGS or (role is not Role.PLAIN and not self.pieces and box.tag != "p"):
-            if role is Role.PLAIN and tag in _ASIDE_TAGS:
+        elif tag in _BOX_TAGS or (role is not _PLAIN and not self.pieces and box.tag != "p"):
+            if role is _MENU or (role is _PLAIN and tag in _ASIDE_TAGS):
                 role = Role.ASIDE
-            self.end_paragraph(box)
+            if self.pieces:
+                self.end_paragraph(box)
             inner = Box(box, tag, attributes.get("class") or "", role, len(self.paragraphs))
             self.read(node, inner, in_link or tag == "a", depth)
-            self.end_paragraph(inner)
+            if self.pieces:
+                self.end_paragraph(inner)
             inner.end = len(self.paragraphs)
         else:
             self.read(node, box, in_link or (tag == "a" and "href" in attributes), depth)
 
     def end_paragraph(self, box: Box) -> None:
-        if self.pieces:
-            if text := " ".join("".join(self.pieces).split()):
-                self.paragraphs.append(Paragraph(box, text, min(self.link_chars, len(text))))
-            self.pieces.clear()
-            self.link_chars = 0
+        if text := " ".join("".join(self.pieces).split()):
+            self.paragraphs.append(Paragraph(box, text, min(self.link_chars, len(text))))
+        self.pieces.clear()
+        self.link_chars = 0
 
 
 def read_paragraphs(body: LexborNode) -> list[Paragraph]:
@@ -146,8 +158,10 @@ def read_paragraphs(body: LexborNode) -> list[Paragraph]:
 def _role(attributes: dict[str, str | None]) -> Role:
     if attributes.get("itemprop") == "articleBody":
         return Role.STORY
-    role = _role_by_names(attributes.get("class") or "", attributes.get("id") or "")
-    if role is Role.PLAIN and (
+    role = _role_by_names(attributes.get("class"))
+    if "id" in attributes:
+        role = max(role, _role_by_names(attributes["id"]))
+    if role is _PLAIN and (
         "hidden" in attributes
         or attributes.get("role") in _ASIDE_ROLES
         or ("style" in attributes and _HIDING_STYLE.search(attributes["style"] or ""))
@@ -156,12 +170,12 @@ def _role(attributes: dict[str, str | None]) -> Role:
     return role
 
 
-@lru_cache(maxsize=4096)
-def _role_by_names(classes: str, identifier: str) -> Role:
-    return max(map(_role_by_name, f"{classes} {identifier}".split()), default=Role.PLAIN)
+@lru_cache(maxsize=2**15)
+def _role_by_names(names: str | None) -> Role:
+    return max(map(_role_by_name, (names or "").split()), default=_PLAIN)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**15)
 def _role_by_name(name: str) -> Role:
     if name in _UNSEEN_NAMES:
         return Role.UNSEEN
@@ -170,6 +184,8 @@ def _role_by_name(name: str) -> Role:
     words = {word.lower() for word in _NAME_WORD.findall(name)}
     if words & _COMMENT_WORDS:
         return Role.COMMENTS
+    if words & _MENU_WORDS:
+        return Role.MENU
     if words & _ASIDE_WORDS or _ASIDE_STEMS.search(name):
         return Role.ASIDE
     if words & _STORY_WORDS and words & _TEXT_WORDS and len(words) <= 3:

@@ -3,6 +3,7 @@
 import html
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -18,15 +19,10 @@ _TITLE_PARTS = re.compile(r"(\s[-–—|·•»/]\s|\s::\s|\s?[|｜]\s?)")
 _ARTICLE_TYPE = re.compile("Article|Posting|Report")
 
 
-def plain_words(text: str) -> list[str]:
-    """The words by which two printings of one headline are recognised."""
-    return _WORD.findall(normalise(text))
-
-
 class Metadata:
     def __init__(self, page: LexborHTMLParser) -> None:
         self._tags: dict[str, str] = {}
-        self._headings: list[str] = []
+        self.headings: list[str] = []
         self._scripts = []
         for node in page.css('meta, title, h1, script[type="application/ld+json"]'):
             if node.tag == "meta":
@@ -39,7 +35,8 @@ class Metadata:
             elif node.tag == "h1":
                 for line_break in node.css("br"):
                     line_break.replace_with(" ")
-                self._headings.append(_one_line(node.text()))
+                if heading := _one_line(node.text()):
+                    self.headings.append(heading)
             elif node.parent and node.parent.tag in ("head", "body"):  # An icon has a title too.
                 self._tags.setdefault("<title>", node.text())
 
@@ -56,19 +53,33 @@ class Metadata:
 
     @cached_property
     def headline(self) -> str | None:
-        """The headline that a reader sees. Titles for search and sharing often differ from it."""
-        site = self.tag("og:site_name")
-        headings = [heading for heading in self._headings[:20] if heading and heading != site]
+        """The title that the page gives for sharing, which is what a post's card shows."""
         if not self.titles:
-            return next(iter(headings), None)
-        known = set(plain_words(" ".join(self.titles)))
-        best, most_shared = self.titles[0], 0.0
-        for heading in headings:
-            words = set(plain_words(heading))
-            shared = len(words & known)
-            if shared > most_shared and shared >= max(0.25 * len(words), min(2, len(known))):
-                best, most_shared = heading, shared
-        return best
+            return next(iter(self.headings), None)
+        title = self.titles[0]
+        # A heading shows where the headline ends and the site's name begins.
+        whole = [h for h in self.headings if h in title and len(h) * 2 > len(title)]
+        site = self.tag("og:site_name")
+        if whole and (not site or site in title):
+            return whole[0]
+        # Some sites give every page their own name for a title.
+        if len(title.split()) < 3 and self.headings and len(self.headings[0].split()) > 3:
+            return self.headings[0]
+        return title
+
+    @cached_property
+    def _printings(self) -> dict[int, set[str]]:
+        """The letters of each title and main heading, under every length that it might have."""
+        printings: defaultdict[int, set[str]] = defaultdict(set)
+        for title in (*self.titles, *self.headings[:2]):
+            letters = _letters(title)
+            for slack in range(-4, 5):
+                printings[len(title) + slack].add(letters)
+        return printings
+
+    def is_headline(self, text: str) -> bool:
+        printings = self._printings.get(len(text))
+        return printings is not None and _letters(text) in printings
 
     def _without_site(self, title: str, site: str) -> str:
         parts = _TITLE_PARTS.split(title)
@@ -125,6 +136,10 @@ def _schema_items(script: str) -> Iterator[dict[str, Any]]:
         data = data.get("@graph", [data])
     if isinstance(data, list):
         yield from (item for item in data if isinstance(item, dict))
+
+
+def _letters(text: str) -> str:
+    return "".join(_WORD.findall(normalise(text)))
 
 
 def _one_line(text: str) -> str:

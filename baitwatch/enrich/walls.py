@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
-from baitwatch.enrich.layout import Paragraph
-from baitwatch.enrich.main_text import prose_chars
+from baitwatch.enrich.layout import Paragraph, Role
+from baitwatch.enrich.main_text import is_marked_aside
 from baitwatch.enrich.metadata import Metadata
 from baitwatch.language.text import normalise
 from baitwatch.records import Outcome
@@ -14,6 +15,8 @@ MAX_WALL_CHARS = 1_200
 MAX_CONSENT_CHARS = 4_000
 MIN_STORY_CHARS = 50
 MAX_TEASER_CHARS = 700
+MAX_NOTICE_CHARS = 300
+MIN_BRIEF_CHARS = 100
 MIN_INDEX_HEADLINES = 5
 
 
@@ -47,9 +50,11 @@ _CONSENT_WALL = _phrases("""
     משתמשים ב.?(עוגיות|קובצי|קבצי)|אישור הכל|לפני שתמשיכו
     wir verwenden cookies|alle akzeptieren|nous utilisons des cookies|tout accepter
 """)
+_CONSENT_SUBJECT = _phrases("cookie|your (data|device)|personal data|تعريف الارتباط|עוגיות")
 _PAYWALL = _phrases("""
-    (subscribe|sign in|log in|register)[^.]{0,30} to (continue|keep reading|read|unlock)
-    to (continue|keep) reading|already (a subscriber|subscribed)|subscribers? only
+    (subscribe|sign in|log in)[^.]{0,30} to (continue|keep reading|read|unlock)
+    register[^.]{0,30} to (continue|keep) reading|to (continue|keep) reading(,| this)
+    already (a subscriber|subscribed)|subscribers? only
     (is|are) (only )?(available|reserved|exclusive|for)[^.]{0,20} subscribers
     you('ve| have) (reached|used|read)[^.]{0,30} (limit|free articles)
     para (seguir|continuar) leyendo|(exclusivo|exclusiva|solo) para suscriptores
@@ -81,11 +86,22 @@ def obstacle(
         return Outcome.NOT_FOUND
     if _BOT_TITLE.fullmatch(title) or (_speaks(_BOT_WALL, text) and not metadata.is_article):
         return Outcome.BOT_WALL
-    if _is_paywall(page, story, metadata):
+    # Metered sites mark every story as for subscribers, also those that they show whole.
+    if (metadata.is_for_subscribers and size <= MAX_TEASER_CHARS) or _ends_in_offer(page, story):
         return Outcome.PAYWALLED
-    if size < MIN_STORY_CHARS or (size < 300 and _NEEDS_SCRIPTS.search(text)):
+    # When scripts draw the story, the longest text left is a notice or an author's note.
+    if size < MIN_STORY_CHARS or (
+        size < MAX_NOTICE_CHARS
+        and (_NEEDS_SCRIPTS.search(text) or is_marked_aside(page, story[0], metadata))
+    ):
         return Outcome.NO_TEXT
     return None
+
+
+def teaser(story: Sequence[Paragraph]) -> str | None:
+    """What a paywall shows of its story, up to the offer."""
+    shown = takewhile(lambda paragraph: not _speaks(_PAYWALL, _text([paragraph])), story)
+    return "\n".join(paragraph.text for paragraph in shown) or None
 
 
 def _text(paragraphs: Sequence[Paragraph]) -> str:
@@ -104,16 +120,14 @@ def _is_consent_wall(
     page: Sequence[Paragraph], story: Sequence[Paragraph], metadata: Metadata
 ) -> bool:
     """Most sites show a notice. It is a wall when the page has nothing else to say."""
-    opening = _text(story[:1] or page[:10])
-    return _speaks(_CONSENT_WALL, opening) or (
-        "cookie" in _text(story[:3]) and _speaks(_CONSENT_WALL, normalise(metadata.headline or ""))
+    opening = f"{normalise(metadata.headline or '')}\n{_text(story[:1] or page[:10])}"
+    return bool(_CONSENT_SUBJECT.search(_text(story[:2] or page[:10]))) and _speaks(
+        _CONSENT_WALL, opening
     )
 
 
-def _is_paywall(page: Sequence[Paragraph], story: Sequence[Paragraph], metadata: Metadata) -> bool:
-    if metadata.is_for_subscribers:
-        return True
-    # The offer that ends a teaser. One in the site's menu or footer says nothing of this story.
+def _ends_in_offer(page: Sequence[Paragraph], story: Sequence[Paragraph]) -> bool:
+    """An offer in the site's menu or footer says nothing of this story."""
     end = page.index(story[-1]) + 1 if story else 0
     return _speaks(_PAYWALL, _text([*story, *page[end : end + (4 if story else 40)]]))
 
@@ -121,17 +135,35 @@ def _is_paywall(page: Sequence[Paragraph], story: Sequence[Paragraph], metadata:
 def _is_index(page: Sequence[Paragraph], story: Sequence[Paragraph], metadata: Metadata) -> bool:
     """A list of links to stories, with no more than a teaser's worth of text between any two."""
     in_story = set(story)
-    headlines = run = 0
-    under_own_headline = False
+    headlines = run = longest_run = 0
     for paragraph in page:
-        if paragraph.link_chars >= max(20, 0.8 * len(paragraph.text)):
+        if _is_linked_headline(paragraph):
             headlines += 1
             run = 0
-            under_own_headline = False
-        elif paragraph.box.tag == "h1" and len(paragraph.text.split()) > 3:
-            under_own_headline = paragraph.text == metadata.headline
         elif paragraph in in_story:
-            run += prose_chars(paragraph)
-            if run > MAX_TEASER_CHARS or (under_own_headline and run > 150):
+            run += len(paragraph.text)
+            longest_run = max(longest_run, run)
+            if run > MAX_TEASER_CHARS:
                 return False
-    return headlines >= MIN_INDEX_HEADLINES and not metadata.is_article
+    if headlines < MIN_INDEX_HEADLINES or metadata.is_article:
+        return False
+    return not (longest_run >= MIN_BRIEF_CHARS and _is_brief(page, story[0], metadata))
+
+
+def _is_linked_headline(paragraph: Paragraph) -> bool:
+    return paragraph.link_chars >= max(20, 0.8 * len(paragraph.text))
+
+
+def _is_brief(page: Sequence[Paragraph], first: Paragraph, metadata: Metadata) -> bool:
+    """Whether a short text is the page's own story, and not a section's blurb or a teaser."""
+    # A section is named in a few words.
+    if len((metadata.headline or "").split()) <= 3:
+        return False
+    if metadata.tag("og:type") == "article":
+        return True
+    for paragraph in reversed(page[: page.index(first)]):
+        if metadata.is_headline(paragraph.text):
+            return True
+        if _is_linked_headline(paragraph) and paragraph.box.role is not Role.ASIDE:
+            return False
+    return False

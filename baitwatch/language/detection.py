@@ -18,6 +18,17 @@ SAMPLE_CHARS = 400
 FUNCTION_WORD_ODDS = 4.0
 CLAIM_ODDS = 30.0
 MIN_PROBABILITY = 0.002
+AFFIX_ODDS = 3.0
+# The model learnt from Wikipedia, where Indonesian is scarcer than in the news and these are
+# commoner: dialects and planned languages, which draw short lines of names to themselves.
+_PRIOR_ODDS = {"id": 3.0, "es": 1.5} | dict.fromkeys(
+    ("an", "ast", "ceb", "eo", "ia", "ilo", "io", "jv", "la", "min", "oc", "pms", "su", "war"), 0.2
+)
+# Indonesian headlines leave their function words out, but not their affixes.
+_INDONESIAN_AFFIX = re.compile(
+    r"\b(?:[mp]e(?:ng|ny|mb|nj)\w{3,}|(?:ke|ber|ter|di)\w{3,}(?:an|ah|ak|uk|ung|ang)"
+    r"|\w{3,}(?:kan|nya|asi|lah))\b"
+)
 
 _OLD_CODES = {"iw": "he", "in": "id", "ji": "yi", "nb": "no", "fil": "tl", "arz": "ar"}
 _THREE_LETTER_CODES = {
@@ -55,6 +66,9 @@ def detect_language(text: str, claimed: str | None = None) -> str | None:
     for lang, stop_words in STOP_WORDS.items():
         if found := len(stop_words.intersection(words)):
             odds[lang] = odds.get(lang, MIN_PROBABILITY) * FUNCTION_WORD_ODDS**found
+    if affixes := len(_INDONESIAN_AFFIX.findall(" ".join(words))):
+        for lang in odds.keys() & {"id", "ms"}:
+            odds[lang] *= AFFIX_ODDS**affixes
     if claimed:
         odds[claimed] = odds.get(claimed, MIN_PROBABILITY) * CLAIM_ODDS
     return max(odds, key=odds.__getitem__, default=None)
@@ -63,11 +77,11 @@ def detect_language(text: str, claimed: str | None = None) -> str | None:
 def _probabilities(sample: str) -> dict[str, float]:
     # Headlines Are Often In Capitals, which the model takes for names.
     line = " ".join(MENTION.sub(" ", sample).replace("#", " ").lower().split())
-    labels, probabilities = _model()(line.encode(errors="ignore").decode(), 8, MIN_PROBABILITY)
+    labels, probabilities = _model()(line.encode(errors="ignore").decode(), 16, MIN_PROBABILITY)
     odds: dict[str, float] = {}
     for label, probability in zip(labels, probabilities, strict=True):
         code = label.removeprefix("__label__")
-        odds.setdefault(_OLD_CODES.get(code, code), probability)
+        odds.setdefault(_OLD_CODES.get(code, code), probability * _PRIOR_ODDS.get(code, 1))
     return odds
 
 

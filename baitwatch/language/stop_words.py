@@ -60,6 +60,21 @@ _WORDS = {
     "it": """a ad agli ai al alla alle anche che chi ci come con cosa da dal dalla degli dei del
         della delle di dopo dove e è ecco ed era gli ha hanno i il in la le lo ma nei nel nella
         non o per perché più quando questa questo se si sono su sua sul sulla suo tra un una uno""",
+    # These are here so that their neighbours' function words are not taken as evidence.
+    "gl": """a á ao aos as ás ata cando co coa como con da das de desde despois do dos dun dunha e
+        é en entre esta está este foi hai máis moi na nas no non nos nun nunha o os ou para pero
+        pola polo por que se sen seu sobre súa tamén tras un unha xa""",
+    "ca": """a al als amb aquest aquesta com contra de del dels des després el els en entre es és
+        fins ha han hi i la les més no o pel pels per però que què se sense seu seva sobre també
+        un una va van""",
+    "nl": """aan al als bij dan dat de deze die dit door een en er geen heeft het hij hoe in is je
+        maar meer met na naar niet nog of om ook op over te tegen tot uit van voor waarom was wat
+        we wil wordt ze zijn""",
 }
+# Malay shares most of Indonesian's. What it spells or says otherwise tells the two apart.
+_ONLY_INDONESIAN = "bahwa bikin bisa gak karena mau nggak saja soal usai"
+_WORDS["ms"] = " ".join(set(_WORDS["id"].split()) - set(_ONLY_INDONESIAN.split())) + (
+    " bahawa berkenaan berikutan boleh daripada iaitu kerana mahu manakala sahaja selepas semasa"
+)
 
 STOP_WORDS = {lang: frozenset(normalise(words).split()) for lang, words in _WORDS.items()}
