@@ -10,7 +10,7 @@ from time import time
 import aiohttp
 from yarl import URL
 
-from baitwatch.enrich.addresses import AddressGuard, AddressRefusedError
+from baitwatch.addresses import AddressGuard, AddressRefusedError
 from baitwatch.records import MAX_LINK_CHARS, Outcome
 from baitwatch.settings.fetch import FetchSettings
 

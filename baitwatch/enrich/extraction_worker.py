@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import IO
 
 from msgspec import msgpack
+from selectolax.lexbor import SelectolaxError
 
 from baitwatch.enrich.extraction import Page, extract
 
@@ -54,5 +55,7 @@ def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
 
 if __name__ == "__main__":
     _limit_memory()
-    with suppress(BrokenPipeError, MemoryError), open(1, "wb", buffering=0) as stdout:
+    # The parser reports a lack of memory as its own error.
+    ending = suppress(BrokenPipeError, MemoryError, SelectolaxError)
+    with ending, open(1, "wb", buffering=0) as stdout:
         _serve(sys.stdin.buffer, stdout)

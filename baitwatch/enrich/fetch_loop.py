@@ -118,7 +118,8 @@ class FetchLoop:
             return
         self._renewed_at = monotonic()
         leases = [lease for lease, _ in self._visits.values()]
-        self._dues.renewals = [held.url for held in (*leases, *self._unsaved) if held.url]
+        self._dues.renewals = [lease.url for lease in leases]
+        self._dues.renewals += [article.url for article in self._unsaved if article.url]
         if self._paced:
             self._dues.rests |= {lease.host: LEASE_SECONDS for lease in leases}
 

@@ -102,8 +102,8 @@ class Visitor:
                 extracted = await asyncio.wrap_future(self._extractors.submit(page))
             except UnavailableError:
                 raise FetchError(Outcome.UNREACHABLE, passing=True) from None
-        if extracted.refresh_to and (target := web_address(extracted.refresh_to, url)) != url:
-            return target
+        if extracted.refresh_to and (onward := web_address(extracted.refresh_to, url)) != url:
+            return onward
         return extracted.article
 
     async def _download(self, response: aiohttp.ClientResponse, holding: AsyncExitStack) -> Page:
@@ -119,4 +119,5 @@ class Visitor:
             content += await read_up_to(response, limit + 1 - len(content))
         if len(content) > limit:
             raise FetchError(Outcome.TOO_LARGE)
-        return Page(content, response.charset)
+        charset = response.charset
+        return Page(content, charset if charset and charset.isascii() else None)

@@ -3,7 +3,7 @@
 import pytest
 from pydantic import ValidationError
 
-from baitwatch.enrich.addresses import AddressGuard
+from baitwatch.addresses import AddressGuard
 from baitwatch.settings.fetch import FetchSettings
 
 NOT_PUBLIC = """0.0.0.0 10.1.2.3 100.64.0.1 127.0.0.1 169.254.1.1 172.16.0.1 192.0.0.8 192.168.1.1

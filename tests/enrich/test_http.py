@@ -66,7 +66,7 @@ def test_legacy_encoding(site, fetch, text, encoding, declared_in):
     assert fetch(site.url("/story")).body == "\n".join([text] * 3)
 
 
-@pytest.mark.parametrize("charset", ["iso-8859-1", "no-such-charset"])
+@pytest.mark.parametrize("charset", ["iso-8859-1", "no-such-charset", '"\xff"'])
 def test_utf8_under_a_wrong_label(site, fetch, charset):
     site.otherwise = reply(news_page(story=[HEBREW]), Content_Type=f"text/html; charset={charset}")
     assert fetch(site.url("/story")).body == HEBREW
@@ -118,6 +118,7 @@ def test_content_that_drips_for_ever_times_out(site, fetch):
         (lambda handler: handler.wfile.write(b"not http\r\n\r\n"), Outcome.UNREACHABLE),
         (redirect("mailto:desk@gazette.example"), Outcome.ADDRESS_REFUSED),
         (redirect("http://[broken"), Outcome.UNREACHABLE),
+        (redirect("/" + "x" * 9_000), Outcome.TOO_LARGE),
     ],
 )
 def test_each_answer_has_a_named_outcome(site, fetch, route, outcome):

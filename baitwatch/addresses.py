@@ -1,4 +1,4 @@
-"""Which addresses the fetcher may connect to."""
+"""Which addresses may be connected to on a stranger's word."""
 
 import errno
 import socket
