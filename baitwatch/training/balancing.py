@@ -7,12 +7,18 @@ from enum import StrEnum
 from msgspec.structs import replace
 
 from baitwatch.training.examples import Example
+from baitwatch.training.options import require_known
 
 
 class Balance(StrEnum):
     WEIGHTS = "weights"
     OVERSAMPLE = "oversample"
     UNDERSAMPLE = "undersample"
+
+
+def parse_balance(word: str) -> Balance:
+    require_known(word.lower(), Balance, "a way to balance")
+    return Balance(word.lower())
 
 
 def balance(examples: Sequence[Example], ways: Collection[Balance], seed: int) -> list[Example]:

@@ -3,15 +3,37 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from baitwatch.errors import BadRecordError, InputError
 from baitwatch.ingest import tables
+from baitwatch.ingest.cells import DateReader, is_missing, parse_count
+from baitwatch.ingest.columns import FIELDS, TITLE, first_of
+from baitwatch.ingest.table_posts import RowReader
+from baitwatch.ingest.validation import safe_post
 from baitwatch.language.detection import normalise_code
-from baitwatch.records import MAX_BODY_CHARS, MAX_TEXT_CHARS, DeadLetter
-from baitwatch.training.examples import GIVEN, Example
+from baitwatch.records import Author, DeadLetter
+from baitwatch.training.augment.methods import METHODS
+from baitwatch.training.examples import GIVEN, NEVER_OBSERVED, Example
 
-LABEL_COLUMNS = ("label", "clickbait", "is_clickbait", "class", "target", "tag_value")
-_CLICKBAIT = {"1", "1.0", "yes", "true", "clickbait"}
+# A person's label comes before the model's, which an export of `labelled_posts` also holds.
+LABEL_COLUMNS = ("human_label", "label", "clickbait", "is_clickbait", "class", "tag_value")
+# Each field of a profile is a column name too; these are its names in X's own exports.
+_PROFILE_COLUMNS = {
+    "joined_at": ("user_created_at",),
+    "url_count": (),
+    "description": ("user_description",),
+    "verified": (),
+    "followers": ("followers_count",),
+    "following": ("following_count", "friends_count"),
+    "likes_given": ("favourites_count",),
+    "listed": ("listed_count",),
+    "location": (),
+    "post_count": ("statuses_count", "tweet_count"),
+}
+_MADE_ORIGINS = {*METHODS, "pseudo", "model-written"}
+_YES = {"1", "1.0", "yes", "true"}
+_CLICKBAIT = _YES | {"clickbait"}
 _LEGITIMATE = {"0", "0.0", "no", "false", "legitimate"} | {
     f"{word}{joint}clickbait" for word in ("no", "not", "non") for joint in ("", " ", "-", "_")
 }
@@ -36,33 +58,68 @@ def read_examples(paths: Iterable[Path], text_column: str | None = None) -> list
 
 
 def _read(path: Path, asked: str | None) -> Iterator[Example]:
-    table = tables.read_table(path)
-    text_column = tables.text_column(table, asked)
-    label_column = next((name for name in LABEL_COLUMNS if name in table.columns), "")
+    table = tables.read_table(path, asked)
+    reader = _ExampleReader(table, asked)
     for row in table:
         if isinstance(row, DeadLetter):
-            raise InputError(f"{path}, {row.position}: {row.reason}")
+            raise InputError(f"{table.name}, {row.position}: {row.reason}")
         try:
-            yield _example(row.cells, text_column, label_column)
+            yield from reader.examples(row.cells)
         except BadRecordError as error:
-            raise InputError(f"{path}, line {row.line}: {error}") from None
+            raise InputError(f"{table.name}, line {row.line}: {error}") from None
 
 
-def _example(cells: Mapping[str, str], text_column: str, label_column: str) -> Example:
-    text = cells.get(text_column, "")
-    if len(text) > MAX_TEXT_CHARS:
-        raise BadRecordError(f"the text is longer than {MAX_TEXT_CHARS:,} characters")
-    return Example(
-        text=text,
-        label=parse_label(cells.get(label_column, "")),
-        lang=normalise_code(cells.get("lang") or ""),
-        source=cells.get("source") or cells.get("outlet") or None,
-        title=(cells.get("title") or None) if text_column != "title" else None,
-        body=cells.get("body", "")[:MAX_BODY_CHARS] or None,
-        weight=_weight(cells.get("weight") or "1"),
-        origin=cells.get("origin") or GIVEN,
-        parent=cells.get("parent") or None,
-    )
+class _ExampleReader:
+    """Reads a row as `score` does, and its label, profile and origin besides."""
+
+    def __init__(self, table: tables.Table, asked: str | None) -> None:
+        self._posts = RowReader(table, asked)
+        self._text = tables.text_column(table, asked)
+        self._label = first_of(LABEL_COLUMNS, table.columns) or ""
+        self._profile = {
+            field: column
+            for field, names in _PROFILE_COLUMNS.items()
+            if (column := first_of((field, *names), table.columns))
+        }
+
+    def examples(self, cells: dict[str, str]) -> Iterator[Example]:
+        """One, or none for a row that holds no headline."""
+        if not (cells[self._text] or any(map(cells.get, TITLE))):
+            return
+        # Training keeps no ids, so one that a spreadsheet has rounded does no harm.
+        anonymous = cells | {name: "" for name in FIELDS["id"] if name in cells}
+        post = safe_post(self._posts.post(anonymous, NEVER_OBSERVED))
+        origin = cells.get("origin", "").lower()
+        yield Example(
+            text=post.text,
+            label=parse_label(cells.get(self._label, "")),
+            lang=normalise_code(post.lang),
+            source=post.outlet,
+            title=post.card_title,
+            body=post.body,
+            author=self._author(cells),
+            post=post,
+            weight=_weight(cells.get("weight") or "1"),
+            # Other people's tables may use this column for the outlet.
+            origin=origin if origin in _MADE_ORIGINS else GIVEN,
+            parent=cells.get("parent") or None,
+        )
+
+    def _author(self, cells: Mapping[str, str]) -> Author | None:
+        profile = {
+            field: _profile_value(field, cells[column])
+            for field, column in self._profile.items()
+            if not is_missing(cells[column])
+        }
+        return Author(**profile) if profile else None
+
+
+def _profile_value(field: str, cell: str) -> Any:
+    if field == "verified":
+        return cell.lower() in _YES
+    if field == "joined_at":
+        return DateReader([cell]).parse(cell)
+    return cell if field in ("description", "location") else parse_count(cell)
 
 
 def _weight(cell: str) -> float:

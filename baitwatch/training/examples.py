@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from baitwatch.enrich.stage import enrich
 from baitwatch.records import Author, EnrichedPost, Platform, Post
 
 GIVEN = "given"
-_NEVER_OBSERVED = datetime.fromtimestamp(0, UTC)
+NEVER_OBSERVED = datetime.fromtimestamp(0, UTC)
+_BLANK_POST = Post(platform=Platform.FILE, post_id="0", observed_at=NEVER_OBSERVED)
 
 
 class Example(Struct, frozen=True, kw_only=True):
@@ -20,6 +22,7 @@ class Example(Struct, frozen=True, kw_only=True):
     title: str | None = None
     body: str | None = None
     author: Author | None = None
+    post: Post | None = None  # Its time, counts and links, for the recipes that ask for them.
     weight: float = 1.0
     origin: str = GIVEN  # Else "pseudo", "model-written", or the method that derived it.
     parent: str | None = None  # The text that it was derived from.
@@ -28,10 +31,8 @@ class Example(Struct, frozen=True, kw_only=True):
 def as_posts(examples: Sequence[Example]) -> list[EnrichedPost]:
     """Enrich examples with the stream's own code, so that training sees what serving will."""
     posts = [
-        Post(
-            platform=Platform.FILE,
-            post_id=str(number),
-            observed_at=_NEVER_OBSERVED,
+        replace(
+            example.post or _BLANK_POST,
             text=example.text,
             lang=example.lang,
             outlet=example.source,
@@ -39,6 +40,6 @@ def as_posts(examples: Sequence[Example]) -> list[EnrichedPost]:
             body=example.body,
             author=example.author,
         )
-        for number, example in enumerate(examples)
+        for example in examples
     ]
     return enrich(posts, articles={})

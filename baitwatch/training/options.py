@@ -3,12 +3,13 @@
 import tomllib
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
 
 from baitwatch.errors import InputError
 
+Seed = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
 Declared = TypeVar("Declared", bound=msgspec.Struct)
 
 

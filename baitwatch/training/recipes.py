@@ -15,6 +15,7 @@ from types import ModuleType
 from msgspec import Struct
 from msgspec.structs import replace
 
+from baitwatch.classify.manifest import MANIFEST
 from baitwatch.classify.model import Model
 from baitwatch.errors import InputError
 from baitwatch.training import balancing
@@ -24,7 +25,7 @@ from baitwatch.training.extras import needs_extra
 from baitwatch.training.options import read_options, require_known
 from baitwatch.training.splits import DEV_SHARE, headline_key, split, without_copies
 
-RECIPES = ("svm", "bert", "hybrid", "lora", "distil")
+RECIPES = ("svm", "ngram", "bert", "hybrid", "lora", "distil")
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,7 @@ log = logging.getLogger(__name__)
 class Sides(Struct, frozen=True):
     train: list[Example]
     dev: list[Example]
+    test: list[Example]
     unlabelled: list[Example]
 
 
@@ -53,6 +55,7 @@ def train(
     augment: methods.Augmentations | None = None,
     test: Sequence[Example] = (),
     dev_share: float = DEV_SHARE,
+    cache: Path | None = None,
 ) -> Model:
     """Train into `out`. `test` is never read by the recipe: its copies are only kept out."""
     declared = recipe_options(recipe, options or {})
@@ -60,16 +63,8 @@ def train(
         methods.method_options(method, asked)
     _require_room(out)
     sides = split_sides(examples, dev, unlabelled, test, seed, dev_share)
-    rows = list(sides.train)
-    for method, asked in (augment or {}).items():
-        made = methods.augment(
-            method, sides.train, unlabelled=sides.unlabelled, seed=seed, options=asked
-        )
-        # A generator or a translator can arrive at a held-out headline by itself.
-        made = without_copies(made, [*sides.dev, *test])
-        log.info("%s added %d rows", method, len(made))
-        rows += made
-    rows = balancing.balance(rows, balance, seed)
+    made = augmented(sides, augment or {}, seed, cache)
+    rows = balancing.balance([*sides.train, *made], balance, seed)
     log.info("training %s on %d rows; %d more are held out", recipe, len(rows), len(sides.dev))
     out.parent.mkdir(parents=True, exist_ok=True)
     # A model that is already at `out` stays until the new one is whole.
@@ -80,6 +75,22 @@ def train(
             _module(recipe).fit(rows, sides.dev, sides.unlabelled, fresh, seed, declared)
         shutil.copytree(fresh, out, copy_function=shutil.move, dirs_exist_ok=True)
     return Model.load(out)
+
+
+def augmented(
+    sides: Sides, augment: methods.Augmentations, seed: int, cache: Path | None
+) -> list[Example]:
+    """The rows that each method makes from the training side."""
+    rows = []
+    for method, asked in augment.items():
+        made = methods.augment(
+            method, sides.train, unlabelled=sides.unlabelled, seed=seed, options=asked, cache=cache
+        )
+        # A generator or a translator can arrive at a held-out headline by itself.
+        made = without_copies(made, [*sides.dev, *sides.test])
+        log.info("%s added %d rows", method, len(made))
+        rows += made
+    return rows
 
 
 def split_sides(
@@ -104,7 +115,9 @@ def split_sides(
     _require_both_classes(held, "the dev rows, which set the thresholds,")
     loose = [row for row in rows if row.label is None]
     loose += [replace(row, label=None) for row in unlabelled]
-    return Sides(labelled, held, without_copies(filter(_has_words, loose), [*held, *test]))
+    return Sides(
+        labelled, held, list(test), without_copies(filter(_has_words, loose), [*held, *test])
+    )
 
 
 def _has_words(row: Example) -> bool:
@@ -121,12 +134,8 @@ def _require_both_classes(rows: Sequence[Example], what: str) -> None:
 
 
 def _require_room(out: Path) -> None:
-    if out.is_file() or (out.exists() and any(out.iterdir()) and not _is_model(out)):
+    if out.is_file() or (out.exists() and any(out.iterdir()) and not (out / MANIFEST).is_file()):
         raise InputError(f"{out} is there already and is not a model: choose another folder")
-
-
-def _is_model(folder: Path) -> bool:
-    return (folder / "manifest.json").is_file()
 
 
 def _module(recipe: str) -> ModuleType:

@@ -1,0 +1,1 @@
+"""Grids of recipes, augmentations, sizes and seeds: planned, run, resumed and compared."""
