@@ -20,9 +20,9 @@ def serve(
 ) -> None:
     """Serve the page: the feed, outlets, review queue and scoring API."""
     import os
-    import threading
 
     from baitwatch.runtime.live_model import LiveModel
+    from baitwatch.runtime.threads import stop_on_signal
     from baitwatch.settings import load_settings
     from baitwatch.storage.database import open_database
     from baitwatch.web import server
@@ -33,10 +33,12 @@ def serve(
             os.environ[f"BAITWATCH_WEB__{name}"] = str(value)
     settings = load_settings()
     engine = open_database(settings)
-    server.serve(
-        settings,
-        engine,
-        LiveModel(settings, engine),
-        threading.Event(),
-        lambda url: say(f"The page is at {url} (Ctrl-C stops it)"),
-    )
+    model = LiveModel(settings, engine)
+    with stop_on_signal() as stop:
+        server.serve(
+            settings,
+            engine,
+            model,
+            stop,
+            lambda url: say(f"The page is at {url} (Ctrl-C stops it)"),
+        )

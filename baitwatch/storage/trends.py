@@ -79,16 +79,16 @@ def gap_days(
     """The days on which a source could not be read. outlet_daily lacks those with no story."""
     rows = connection.execute(
         text(f"""
-            SELECT outlet, array_agg(DISTINCT day::date) FROM (
+            SELECT outlet, array_agg(DISTINCT day::date) AS days FROM (
                 SELECT outlet, generate_series(
                     greatest(started_at::date, :first),
                     least((ended_at - interval '1 microsecond')::date, :last), '1 day') AS day
                 {_GAPS_IN_PERIOD}
-            ) days GROUP BY outlet
+            ) each_day GROUP BY outlet
         """),
         {"outlets": list(outlets), **asdict(period)},
     )
-    return {outlet: days for outlet, days in rows}
+    return {row.outlet: row.days for row in rows}
 
 
 def latest_gaps(

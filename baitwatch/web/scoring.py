@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Form, Response
+from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response
 from fastapi.security import HTTPBearer
 from msgspec.structs import asdict
 from pydantic import BaseModel, Field
@@ -14,10 +14,9 @@ from baitwatch.web.highlights import shaded
 from baitwatch.web.page import ThisPage
 
 router = APIRouter()
+api = APIRouter()
 # The guard checks the token. This only tells the OpenAPI description about it.
-api = APIRouter(
-    dependencies=[Depends(HTTPBearer(auto_error=False, description="web.token, if one is set."))]
-)
+_BEARER = HTTPBearer(auto_error=False, description="web.token, if one is set.")
 
 
 class Draft(BaseModel, extra="forbid"):
@@ -50,12 +49,19 @@ class Problem(BaseModel):
     detail: str
 
 
+async def _marked_as_json(request: Request) -> None:
+    if "json" not in request.headers.get("content-type", "").lower():
+        raise HTTPException(415, "Send the header 'Content-Type: application/json'.")
+
+
 @api.post(
     "/api/score",
     operation_id="score",
+    dependencies=[Depends(_BEARER), Depends(_marked_as_json)],
     responses={
         401: {"model": Problem, "description": "The token is missing or wrong."},
         413: {"description": "The body is too large."},
+        415: {"model": Problem, "description": "The body is not marked as JSON."},
         422: {"model": Problem, "description": "The body is not a valid draft."},
     },
 )
