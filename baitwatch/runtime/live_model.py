@@ -1,15 +1,46 @@
-"""The model that verdicts come from."""
+"""The model that verdicts come from. It follows promotions and rollbacks with no restart."""
+
+import logging
+import threading
+import time
 
 from sqlalchemy import Engine
 
-from baitwatch.classify.live import home_model
 from baitwatch.classify.model import Model
+from baitwatch.errors import BaitwatchError
 from baitwatch.settings import Settings
+from baitwatch.storage.models import live_name
+from baitwatch.training.promotion import load_live
+
+log = logging.getLogger(__name__)
+
+CHECK_INTERVAL_S = 2.0
 
 
 class LiveModel:
     def __init__(self, settings: Settings, engine: Engine) -> None:
-        self._model = home_model(settings.home)
+        self._home = settings.home
+        self._engine = engine
+        self._checking = threading.Lock()
+        self._name, self._model = load_live(self._home, engine)
+        self._checked_at = time.monotonic()
 
     def current(self) -> Model:
+        """One caller looks for a new model; the others go on with the old one meanwhile."""
+        is_due = time.monotonic() - self._checked_at >= CHECK_INTERVAL_S
+        if is_due and self._checking.acquire(blocking=False):
+            try:
+                self._follow()
+            except (BaitwatchError, OSError) as error:
+                log.warning("going on with the model %s: %s", self._model.name, error)
+            finally:
+                self._checked_at = time.monotonic()
+                self._checking.release()
         return self._model
+
+    def _follow(self) -> None:
+        with self._engine.connect() as connection:
+            name = live_name(connection)
+        if name != self._name:
+            self._name, self._model = load_live(self._home, self._engine)
+            log.info("the live model is now %s", self._model.name)

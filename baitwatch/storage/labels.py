@@ -59,13 +59,13 @@ class Vote(Struct, frozen=True, kw_only=True):
             raise InputError(f"{self.type} is a type of clickbait, but the label is {self.answer}")
 
 
-_KEYS = "json_to_recordset(:rows) AS k (platform text, post_id text)"
+_KEYS = 'json_to_recordset(:rows) AS k (platform text COLLATE "C", post_id text COLLATE "C")'
 # Importing a file again must neither add rows nor make a correction pass for a fair sample.
 _GIVE = text("""
     INSERT INTO votes (platform, post_id, wording, reviewer, answer, type, chosen)
     SELECT platform, post_id, wording, reviewer, answer, type, chosen
     FROM json_populate_recordset(NULL::votes, :rows) v
-    WHERE v.wording = (SELECT wording FROM posts WHERE platform = v.platform AND post_id = v.post_id)
+    WHERE wording = (SELECT wording FROM posts WHERE platform = v.platform AND post_id = v.post_id)
       AND NOT EXISTS (
         SELECT FROM standing_votes s
         WHERE (s.platform, s.post_id, s.wording, s.reviewer, s.answer)
@@ -163,21 +163,24 @@ def review_candidates(connection: Connection, lang: str | None, limit: int) -> S
 
 
 def posts_named(
-    connection: Connection,
-    ids: Collection[str],
-    addresses: Collection[str],
-    wordings: Collection[str],
+    connection: Connection, ids: Collection[str], addresses: Collection[str], texts: Collection[str]
 ) -> Sequence[Row[Any]]:
     """The posts and tombstones that a label file may mean, in one pass over the table."""
     return connection.execute(
         text("""
-            SELECT platform, post_id, deleted, url, link, wording, kind, model_label, text, headline
+            SELECT platform, post_id, deleted, url, link, wording, model_label, text, headline
             FROM posts
-            WHERE post_id = ANY(:ids) OR (platform = 'file' AND split_part(post_id, '~', 1) = ANY(:ids))
-               OR url = ANY(:addresses) OR link = ANY(:addresses) OR wording = ANY(:wordings)
+            WHERE post_id = ANY(:ids) OR split_part(post_id, '~', 1) = ANY(:ids)
+               OR url = ANY(:addresses) OR link = ANY(:addresses)
+               OR headline = ANY(:texts) OR lower(headline) = ANY(:lowered)
             ORDER BY platform, post_id
         """),
-        {"ids": list(ids), "addresses": list(addresses), "wordings": list(wordings)},
+        {
+            "ids": list(ids),
+            "addresses": list(addresses),
+            "texts": list(texts),
+            "lowered": [each.lower() for each in texts],
+        },
     ).all()
 
 
@@ -186,7 +189,7 @@ def _lock_posts(connection: Connection, rows: str) -> list[str | None]:
     statement = text(f"""
         SELECT (SELECT wording FROM posts WHERE platform = k.platform AND post_id = k.post_id
                 FOR UPDATE)
-        FROM (SELECT DISTINCT platform COLLATE "C", post_id COLLATE "C" FROM {_KEYS} ORDER BY 1, 2) k
+        FROM (SELECT DISTINCT platform, post_id FROM {_KEYS} ORDER BY 1, 2) k
     """)
     return list(connection.scalars(statement, {"rows": rows}))
 

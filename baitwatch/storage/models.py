@@ -15,6 +15,8 @@ from baitwatch.storage.erasure import PostKey
 # One value in Postgres holds a gigabyte at most, and crosses the wire at twice its size.
 PIECE_BYTES = 8 * 2**20
 
+Call = tuple[float, bool]  # A score, and whether it was called clickbait.
+
 
 class Decision(StrEnum):
     PROMOTED = "promoted"
@@ -118,10 +120,16 @@ def model_history(connection: Connection, limit: int = 100) -> Sequence[Row[Any]
     return connection.execute(statement, {"limit": limit}).all()
 
 
-def store_held_out_calls(connection: Connection, name: str, calls: Mapping[PostKey, bool]) -> None:
+def store_held_out_calls(connection: Connection, name: str, calls: Mapping[PostKey, Call]) -> None:
     rows = [
-        {"model": name, "platform": platform, "post_id": post_id, "flagged": flagged}
-        for (platform, post_id), flagged in calls.items()
+        {
+            "model": name,
+            "platform": platform,
+            "post_id": post_id,
+            "score": score,
+            "flagged": flagged,
+        }
+        for (platform, post_id), (score, flagged) in calls.items()
     ]
     connection.execute(
         text("""
@@ -133,12 +141,12 @@ def store_held_out_calls(connection: Connection, name: str, calls: Mapping[PostK
     )
 
 
-def held_out_calls(connection: Connection, name: str) -> dict[PostKey, bool]:
+def held_out_calls(connection: Connection, name: str) -> dict[PostKey, Call]:
     rows = connection.execute(
-        text("SELECT platform, post_id, flagged FROM held_out_calls WHERE model = :name"),
+        text("SELECT platform, post_id, score, flagged FROM held_out_calls WHERE model = :name"),
         {"name": name},
     )
-    return {(platform, post_id): flagged for platform, post_id, flagged in rows}
+    return {(row.platform, row.post_id): (row.score, row.flagged) for row in rows}
 
 
 def _store_pieces(connection: Connection, content: bytes) -> list[str]:

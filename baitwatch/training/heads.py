@@ -1,50 +1,51 @@
-"""Puts a linear head on a model for some languages, and leaves the others exactly as they were."""
+"""Gives some of a model's languages a new head, and leaves the others exactly as they were."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
-import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from baitwatch.classify.manifest import MANIFEST, Base, Graph, Input, Manifest, Numbers
+from baitwatch.classify.live import content_digest
+from baitwatch.classify.manifest import MANIFEST, AlertLevel, Corpus, Head
 from baitwatch.classify.model import Model
-from baitwatch.training.onnx_graphs import GraphBuilder
+from baitwatch.errors import ModelError
+
+RETRAINED = "retrained"
 
 
-class LinearHead(Struct, frozen=True, kw_only=True):
-    """logit = Model.vectors @ weights + features @ feature_weights + bias."""
-
-    weights: Sequence[float]
-    bias: float
-    features: Sequence[str] = ()
-    feature_weights: Sequence[float] = ()
-    fills: Sequence[float] = ()  # What stands for each feature where it is unknown.
-
-
-def with_heads(
-    model: Model, heads: Mapping[str, LinearHead], manifest: Manifest
-) -> dict[str, bytes]:
-    """The files of a new model. `manifest` is the old one with a new name, thresholds and so on."""
-    graphs, files = dict(manifest.heads), model.files()
-    for lang, head in heads.items():
-        inputs: dict[str, Input] = {"base": Base()}
-        if head.features:
-            inputs["features"] = Numbers(names=tuple(head.features))
-        graphs[lang] = Graph(file=f"head-{lang}.onnx", inputs=inputs)
-        files[graphs[lang].file] = _encode(head)
-    manifest = replace(manifest, heads=graphs)
-    files[MANIFEST] = manifest.encode()
-    return {name: files[name] for name in manifest.file_names()}
+class NewHead(Struct, frozen=True, kw_only=True):
+    head: Head
+    files: dict[str, bytes]
+    threshold: float
+    alert_level: AlertLevel
+    scores: dict[str, float]
+    training_data: list[Corpus]  # Each name starts with `data_prefix`.
 
 
-def _encode(head: LinearHead) -> bytes:
-    graph = GraphBuilder()
-    values = graph.input("base", np.float32, ["posts", len(head.weights)])
-    if head.features:
-        features = graph.input("features", np.float32, ["posts", len(head.features)])
-        known = graph.op(
-            "Where", graph.op("IsNaN", features), np.array(head.fills, float), features
-        )
-        values = graph.op("Concat", values, known, axis=1)
-    weights = np.array([*head.weights, *head.feature_weights], np.float32)[:, None]
-    return graph.encode(logit=graph.op("Gemm", values, weights, [float(head.bias)]))
+def data_prefix(lang: str) -> str:
+    return f"{lang} head, "
+
+
+def with_heads(live: Model, new: Mapping[str, NewHead]) -> tuple[str, dict[str, bytes]]:
+    """The name and the files of the new model."""
+    old = live.manifest
+    kept = replace(old, heads={lang: h for lang, h in old.heads.items() if lang not in new})
+    files = {name: (live.folder / name).read_bytes() for name in kept.file_names()}
+    for name, content in (file for part in new.values() for file in part.files.items()):
+        if files.setdefault(name, content) != content:
+            raise ModelError(f"two parts of the retrained model both need a file named {name}")
+    replaced = tuple(map(data_prefix, new))
+    manifest = replace(
+        old,
+        name=RETRAINED,
+        recipe=RETRAINED,
+        base_model=old.base_model if old.recipe == RETRAINED else old.name,
+        heads=old.heads | {lang: part.head for lang, part in new.items()},
+        thresholds=old.thresholds | {lang: part.threshold for lang, part in new.items()},
+        alert_levels=old.alert_levels | {lang: part.alert_level for lang, part in new.items()},
+        scores=old.scores | {lang: part.scores for lang, part in new.items()},
+        training_data=[data for data in old.training_data if not data.name.startswith(replaced)]
+        + [data for part in new.values() for data in part.training_data],
+    )
+    name = f"{RETRAINED}-{content_digest(files | {MANIFEST: manifest.encode()})[:8]}"
+    return name, files | {MANIFEST: replace(manifest, name=name).encode()}

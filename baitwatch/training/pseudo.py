@@ -12,7 +12,7 @@ from baitwatch.training.examples import Example, as_posts
 PSEUDO = "pseudo"
 # Of the posts in a language's rarer class, the surest part that is kept.
 CONFIDENT_SHARE = 0.7
-WEIGHT = 0.3
+WEIGHT = 0.3  # Where a person's label has 1.
 
 
 class PseudoLabel(Struct, frozen=True):

@@ -53,6 +53,7 @@ CREATE TABLE pseudo_votes (
 CREATE FUNCTION follow_wording() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     DELETE FROM baitwatch.pseudo_votes WHERE platform = NEW.platform AND post_id = NEW.post_id;
+    DELETE FROM baitwatch.held_out_calls WHERE platform = NEW.platform AND post_id = NEW.post_id;
     IF NEW.deleted THEN
         DELETE FROM baitwatch.votes WHERE platform = NEW.platform AND post_id = NEW.post_id;
     END IF;
@@ -87,8 +88,9 @@ CREATE TABLE held_out_calls (
     model text NOT NULL REFERENCES models,
     platform text COLLATE "C" NOT NULL,
     post_id text COLLATE "C" NOT NULL,
+    score double precision NOT NULL,
     flagged boolean NOT NULL,
-    PRIMARY KEY (model, platform, post_id)
+    PRIMARY KEY (platform, post_id, model)
 );
 
 CREATE TABLE model_decisions (

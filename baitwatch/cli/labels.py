@@ -1,0 +1,149 @@
+"""`label`: people's labels in and out."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from baitwatch.cli.opening import settings_and_database
+from baitwatch.cli.output import Format, FormatOption, print_rows, say
+from baitwatch.errors import InputError
+
+if TYPE_CHECKING:
+    from sqlalchemy import Engine
+
+    from baitwatch.runtime.label_import import Imported
+    from baitwatch.settings import Settings
+    from baitwatch.training.agreement import Agreement
+
+commands = typer.Typer()
+
+_POST_COLUMNS = ("platform", "post_id", "url", "lang", "text")
+EXPORT_COLUMNS = (*_POST_COLUMNS, "label", "type", "reviewer", "chosen", "given_at", "majority")
+QUEUE_COLUMNS = (*_POST_COLUMNS, "label", "type", "chosen")
+
+
+class Way(StrEnum):
+    IMPORTED = "imported"
+    RANDOM = "random"
+    UNCERTAIN = "uncertain"
+    CORRECTION = "correction"
+
+
+@commands.command()
+def label(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="FILE", help="A table with label, and post_id, url or text."),
+    ] = None,
+    reviewer: Annotated[
+        str | None, typer.Option(help="For rows that name none.  [default: the file's name]")
+    ] = None,
+    chosen: Annotated[
+        Way | None,
+        typer.Option(case_sensitive=False, help="How the rows were picked.  [default: imported]"),
+    ] = None,
+    text_column: Annotated[str | None, typer.Option(help="The column that holds the text.")] = None,
+    export: Annotated[bool, typer.Option("--export", help="Print every label.")] = False,
+    agreement: Annotated[
+        bool, typer.Option("--agreement", help="Print how far the reviewers agree.")
+    ] = False,
+    queue: Annotated[
+        int | None, typer.Option(min=1, max=5000, help="Print so many posts to label next.")
+    ] = None,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Import people's labels; or export them, their agreement or the review queue."""
+    if sum(map(bool, (files, export, agreement, queue))) != 1:
+        raise InputError("give one of: FILE, --export, --agreement, --queue N")
+    settings, engine = settings_and_database()
+    if files:
+        _import(settings, engine, files, reviewer, chosen, text_column, format)
+    elif queue:
+        _print_queue(settings, engine, queue, format)
+    elif export:
+        from baitwatch.storage.labels import all_labels
+
+        with engine.begin() as connection:
+            print_rows(EXPORT_COLUMNS, all_labels(connection), format)
+    else:
+        columns = (found := _agreement(engine)).__struct_fields__
+        print_rows(columns, [[getattr(found, name) for name in columns]], format)
+
+
+def _import(
+    settings: "Settings",
+    engine: "Engine",
+    files: list[Path],
+    reviewer: str | None,
+    way: Way | None,
+    text_column: str | None,
+    format: Format,
+) -> None:
+    from baitwatch.runtime.label_import import import_labels
+    from baitwatch.storage.labels import Chosen
+
+    chosen, problems, rows = way and Chosen(way), [], 0
+    try:
+        for path in files:
+            result = import_labels(
+                settings, engine, path, reviewer=reviewer, chosen=chosen, text_column=text_column
+            )
+            _summarise(path, result)
+            problems += [(str(path), each.position, each.reason) for each in result.problems]
+            rows += result.rows
+    finally:
+        if problems:
+            print_rows(("file", "position", "not_imported_because"), problems, format)
+    if not rows:
+        raise InputError(
+            f"no label was imported: {problems[0][2] if problems else 'none is given'}"
+        )
+    found = _agreement(engine)
+    say(f"Posts with a label: {found.decided:,}; tied or incomplete: {found.left_out:,}.")
+    if found.observed is not None:
+        alpha = "" if found.alpha is None else f", Krippendorff's alpha {found.alpha:.2f}"
+        say(
+            f"Agreement on {found.shared:,} posts with several labels: {found.observed:.0%}{alpha}."
+        )
+
+
+def _summarise(path: Path, result: "Imported") -> None:
+    notes = {
+        "new or changed labels": result.new_labels,
+        "texts stored as new posts": result.new_posts,
+        "rows with no label": result.unlabelled_rows,
+        "rows overruled by the same reviewer further down": result.superseded_rows,
+        "rows not imported": len(result.problems),
+    }
+    counts = "".join(f"; {note}: {count:,}" for note, count in notes.items() if count)
+    say(f"{path}: rows imported: {result.rows:,}{counts}.")
+    if result.taken_as_corrections:
+        say(
+            "Nearly every row contradicts the model, so they count as corrections: they train,"
+            " but never judge. If they are a fair sample, import them with --chosen imported."
+        )
+
+
+def _agreement(engine: "Engine") -> "Agreement":
+    from baitwatch.training.agreement import agreement
+
+    with engine.begin() as connection:
+        return agreement(connection)
+
+
+def _print_queue(settings: "Settings", engine: "Engine", limit: int, format: Format) -> None:
+    from baitwatch.storage.posts import stored_posts
+    from baitwatch.training.promotion import load_live
+    from baitwatch.training.review import review_queue
+
+    model = load_live(settings.home, engine)[1]
+    with engine.begin() as connection:
+        queue = review_queue(connection, model, settings.learning.random_share, limit)
+        ways = {candidate.key: way for candidate, way in queue}
+        rows = [
+            (*e.post.key, e.post.url, e.lang, e.headline, None, None, ways[e.post.key])
+            for e in stored_posts(connection, list(ways))
+        ]
+    print_rows(QUEUE_COLUMNS, rows, format)

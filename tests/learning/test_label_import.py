@@ -1,0 +1,153 @@
+import csv
+import io
+
+import pytest
+from msgspec.structs import replace
+
+from baitwatch.errors import InputError
+from baitwatch.records import Platform
+from baitwatch.runtime.label_import import import_labels
+from baitwatch.storage.labels import Chosen
+from tests.learning.builders import desk_posts, give, human_label, store
+from tests.support import make_post, rows
+
+FERRY = "The ferry terminal opens on Monday"
+X_ID = "1900000000000000001"
+
+
+@pytest.fixture
+def load(settings, engine, tmp_path):
+    def load(content, name="dana.csv", **options):
+        (tmp_path / name).write_text(content, encoding="utf-8")
+        return import_labels(settings, engine, tmp_path / name, **options)
+
+    return load
+
+
+@pytest.fixture
+def post(engine):
+    post = make_post(
+        post_id=X_ID,
+        text=f"{FERRY} https://t.co/abc",
+        url=f"https://x.com/gazette/status/{X_ID}",
+        link="https://gazette.example/ferry",
+    )
+    store(engine, post)
+    return post
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"post_id,label\n{X_ID},1\n",
+        f"Labels of March\n\nID;Label\n{X_ID};YES\n",
+        f"url,label\nhttps://twitter.com/Gazette/status/{X_ID}?s=20,Clickbait\n",
+        "URL\tlabel\nhttps://gazette.example/ferry?utm_source=x\tTrue\n",
+        f"text,label\n{FERRY},teasing\n",
+        f"headline,label\n{FERRY.upper()},1\n",
+        f"id,text,label,type\n1,{FERRY},1,photo\n",
+        f"id,text,label\n{X_ID},The ferry terminal op…,1\n",
+        f'{{"post_id": {X_ID}, "label": 1}}\n',
+    ],
+)
+def test_a_post_is_found_by_id_address_or_text(load, engine, post, content):
+    result = load(content)
+    assert (result.rows, result.new_posts, result.problems) == (1, 0, [])
+    assert human_label(engine, post) == "clickbait"
+
+
+def test_every_row_that_cannot_be_used_is_reported_and_the_rest_are_kept(load, engine, post):
+    twin = make_post(post_id="p7")
+    store(engine, twin, replace(twin, platform=Platform.FEED, text="Other words"))
+    store(engine, make_post(post_id="gone", deleted=True))
+    result = load(
+        "id,text,label,type\n"
+        f"{X_ID},,no,\n"
+        "nobody,,1,\n"
+        "p7,,1,\n"
+        "gone,Words that were erased,1,\n"
+        f"{X_ID},Words from before an edit,1,\n"
+        "1.9E+18,,1,\n"
+        f"{X_ID},,maybe,\n"
+        f"{X_ID},,0,Teasing\n"
+        f"{X_ID},,,\n"
+    )
+    reasons = {problem.position: problem.reason for problem in result.problems}
+    expected = ["no stored post", "fits 2 posts", "deleted", "another text", "rounded", "maybe"]
+    for line, words in enumerate([*expected, "type of clickbait"], 3):
+        assert words in reasons.pop(f"line {line}")
+    assert (reasons, result.rows, result.unlabelled_rows) == ({}, 1, 1)
+    assert human_label(engine, post) == "legitimate"
+    assert rows(engine, "SELECT * FROM posts WHERE text LIKE '%erased%'") == []
+
+
+def test_a_row_number_is_not_taken_for_the_id_of_another_post(load, engine):
+    store(engine, other := make_post(post_id="1"))
+    assert load(f"id,text,label\n1,{FERRY},1\n").new_posts == 1
+    assert human_label(engine, other) is None
+
+
+def test_new_texts_become_posts_and_a_second_import_changes_nothing(load, engine):
+    content = f"text,label,source\n{FERRY},0,Gazette\nלא תאמינו מה קרה אחר כך,1,Harbour\n"
+    first, second = load(content), load(content)
+    assert (first.new_posts, first.new_labels, second.new_posts, second.new_labels) == (2, 2, 0, 0)
+    assert rows(engine, "SELECT outlet, lang, label FROM labelled_posts ORDER BY 1") == [
+        ("Gazette", "en", "legitimate"),
+        ("Harbour", "he", "clickbait"),
+    ]
+
+
+def test_files_unsigned_rows_and_named_reviewers_are_separate_opinions(load, engine, post):
+    load(f"id,label\n{X_ID},1\n{X_ID},1\n")
+    load(f"id,label\n{X_ID},0\n", "omar.csv")
+    named = load(f"id,label,annotator\n{X_ID},1,Lea\n{X_ID},incomplete,Lea\n")
+    assert named.superseded_rows == 1
+    assert set(rows(engine, "SELECT reviewer, label, majority FROM human_labels")) == {
+        ("dana", "clickbait", "clickbait"),
+        ("dana (2)", "clickbait", "clickbait"),
+        ("omar", "legitimate", "clickbait"),
+        ("Lea", "incomplete", "clickbait"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("asked", "recorded"), [(None, "correction"), (Chosen.IMPORTED, "imported")]
+)
+def test_a_list_of_the_models_mistakes_never_passes_for_a_sample(load, engine, asked, recorded):
+    posts = [post for post, _ in desk_posts(12)]
+    store(engine, *posts, score=0.9)
+    load("id,label\n" + "".join(f"{post.post_id},no\n" for post in posts), chosen=asked)
+    assert rows(engine, "SELECT DISTINCT chosen FROM human_labels") == [(recorded,)]
+
+
+def test_a_file_without_the_columns_says_which(load):
+    with pytest.raises(InputError, match="no column named label"):
+        load(f"text,verdict\n{FERRY},1\n")
+    with pytest.raises(InputError, match="no post_id, url or text column"):
+        load("words,label\nSome words,1\n")
+
+
+def test_an_export_reads_back_into_an_empty_database(baitwatch, engine, new_database, tmp_path):
+    store(engine, post := make_post(text="=SUM(A1) is what this one trick does"))
+    give(engine, post, "clickbait", type="url_redirection")
+    give(engine, post, "clickbait", "omar", chosen=Chosen.CORRECTION)
+    exported = baitwatch("label", "--export", "--format", "csv").stdout
+    assert "'=SUM(A1)" in exported
+    elsewhere = {"BAITWATCH_DATABASE_URL": new_database()}
+    assert "Agreement on 1" in baitwatch("label", "-", input=exported, env=elsewhere).stderr
+    again = baitwatch("label", "--export", "--format", "csv", env=elsewhere).stdout
+
+    def kept(table):
+        columns = ("text", "label", "type", "reviewer", "chosen", "majority")
+        return [[row[name] for name in columns] for row in csv.DictReader(io.StringIO(table))]
+
+    assert kept(again) == kept(exported)
+
+
+def test_a_filled_in_queue_sheet_keeps_how_its_posts_were_chosen(baitwatch, engine):
+    store(engine, *(post for post, _ in desk_posts(9)))
+    sheet = baitwatch("label", "--queue", 4, "--format", "csv").stdout
+    done = baitwatch("label", "-", input=sheet.replace(",,,", ",no,,") + "x,missing,,,,1,,\n")
+    assert (done.returncode, "no stored post" in done.stdout) == (0, True)
+    counts = rows(engine, "SELECT chosen, count(*) FROM human_labels GROUP BY 1 ORDER BY 1")
+    assert counts == [("random", 2), ("uncertain", 2)]
