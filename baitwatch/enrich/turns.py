@@ -16,6 +16,8 @@ from baitwatch.storage.articles import articles_at
 LEASE_SECONDS = 10.0
 HOSTS_PER_ROUND = 500
 # A page that is not in by now is waiting for its site, and no longer for this machine.
+WAITING_SECONDS = 0.2
+# A site that has kept a page this long gets no more leases than connections.
 SLOW_SECONDS = 1.0
 # Articles being worked on at once. More would only wait in memory and add to every delay.
 WORKING_ARTICLES = 128
@@ -41,23 +43,24 @@ class Load:
         """`ages` has each running visit's site and seconds; `backlog` counts pages that are in."""
         self._settings = settings
         self._held: Counter[str] = Counter()
-        self._slow: Counter[str] = Counter()
+        self._oldest: dict[str, float] = {}
+        working = backlog
         for host, age in ages:
             self._held[host] += 1
-            if age > SLOW_SECONDS:
-                self._slow[host] += 1
-        working = self._held.total() - self._slow.total() + backlog
+            self._oldest[host] = max(age, self._oldest.get(host, 0))
+            working += age <= WAITING_SECONDS
         self.room = min(WORKING_ARTICLES - working, settings.connections - self._held.total())
         self._crowded = self._held.total() * 2 >= settings.connections
 
     def room_at(self, host: str) -> int:
+        oldest = self._oldest.get(host, 0)
+        if self._crowded and oldest > WAITING_SECONDS:
+            return 0  # Half of the connections are kept from sites that stall.
         most = self._settings.connections_per_host
         if self._settings.host_interval_seconds:
             most = 1
-        elif host not in self._slow:
+        elif oldest <= SLOW_SECONDS:
             most *= LEASES_PER_CONNECTION
-        elif self._crowded:
-            most = 0  # Half of the connections are kept from sites that stall.
         return most - self._held[host]
 
 

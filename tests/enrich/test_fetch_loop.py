@@ -13,6 +13,7 @@ from baitwatch.storage.article_leases import lease_articles
 from baitwatch.storage.articles import stored_articles
 from tests.enrich.pages import BODY, news_page
 from tests.enrich.sites import (
+    fetch_settings,
     in_turn,
     redirect,
     reply,
@@ -111,6 +112,17 @@ def test_stalled_site_holds_up_no_other_and_gets_few_connections(engine, site, o
         request(engine, *stories(other_site, 30))
         settled(engine, *stories(other_site, 30))
         assert len(site.page_times()) == 3
+
+
+def test_many_stalled_sites_leave_room_for_one_that_answers():
+    stalled = [(f"stalled-{n % 30}.example", 0.5) for n in range(300)]
+    load = turns.Load(fetch_settings(), stalled, backlog=0)
+    assert load.room_at("stalled-1.example") == 0
+    assert min(load.room, load.room_at("quick.example")) > 0
+
+
+def test_nothing_is_leased_while_pages_wait_to_be_extracted_or_stored():
+    assert turns.Load(fetch_settings(), [], backlog=turns.WORKING_ARTICLES).room == 0
 
 
 def test_passing_fault_is_retried_after_a_wait(engine, site):
