@@ -1,0 +1,58 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from tests.ingest.payloads import iso, status
+from tests.ingest.servers import Reply
+from tests.support import rows
+
+SOURCE = "mastodon:gazette@social.example"
+
+
+@pytest.fixture
+def start(crawl, mastodon):
+    outlet = {"name": "Harbour Gazette", "mastodon": "https://social.example/@gazette"}
+    return lambda: crawl([outlet], mastodon={"base_url": mastodon.url})
+
+
+def test_pages_forward_without_a_hole(start, mastodon):
+    mastodon.statuses = {number: status(number) for number in range(1, 91)}
+    crawler = start()
+    crawler.wait_for_polls(SOURCE)
+    mastodon.statuses = {number: status(number) for number in range(1, 231)}
+    crawler.wait_for_posts(180)
+    crawler.wait_for_polls(SOURCE)
+    assert [post.text for post in crawler.posts] == [f"Harbour notice {n}" for n in range(51, 231)]
+
+
+def test_edits_and_deletes_on_the_newest_page_are_followed(start, mastodon):
+    mastodon.statuses = {number: status(number) for number in (1, 2, 3)}
+    crawler = start()
+    first, second, _ = crawler.wait_for_posts(3)
+    edited = status(2, "<p>Corrected</p>", edited_at="2025-01-02T00:00:00Z")
+    mastodon.statuses = {2: edited, 3: status(3)}
+    edit, delete = crawler.wait_for_posts(5)[3:]
+    assert (edit.key, edit.text, edit.version > second.version) == (second.key, "Corrected", True)
+    assert (delete.key, delete.deleted) == (first.key, True)
+
+
+def test_an_empty_page_alone_deletes_nothing(start, mastodon):
+    mastodon.statuses = {1: status(1)}
+    crawler = start()
+    crawler.wait_for_posts(1)
+    mastodon.fault = lambda request: Reply([]) if request.path.endswith("/statuses") else None
+    crawler.wait_for_polls(SOURCE, 3)
+    assert [post.deleted for post in crawler.posts] == [False]
+
+
+def test_a_suspended_account_is_not_a_quiet_one(start, mastodon):
+    mastodon.account["suspended"] = True
+    assert start().wait_for_state(SOURCE, "failing") == "the account is suspended"
+
+
+def test_the_rate_limits_end_is_read_from_its_header(start, mastodon, engine):
+    reset = datetime.now(UTC) + timedelta(minutes=4)
+    mastodon.fault = lambda _: Reply({"error": "Throttled"}, 429, {"X-RateLimit-Reset": iso(reset)})
+    assert "429" in start().wait_for_state(SOURCE, "failing")
+    [(barred_until,)] = rows(engine, "SELECT barred_until FROM sources")
+    assert reset < barred_until < reset + timedelta(seconds=30)
