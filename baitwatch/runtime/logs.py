@@ -19,6 +19,7 @@ REPEAT_INTERVAL_S = 30
 MIN_SECRET_CHARS = 6
 _CREDENTIALS = r"(?<=://)[^\s/@:]*:[^\s/]+(?=@)|(?<=Bearer )[\w.~+/=%-]{16,}|whsec_[\w+/=]{8,}"
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_WARN_OF_EVERY_BUSY_MOMENT = ("kafka.net.selector", "mode.timers")
 _STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 
 
@@ -33,6 +34,8 @@ def configure_logging(settings: Settings, *, service: bool = True) -> None:
     # Below WARNING, libraries print tokens and URLs.
     logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)
     logging.getLogger("baitwatch").setLevel(level)
+    for name in _WARN_OF_EVERY_BUSY_MOMENT:
+        logging.getLogger(name).setLevel(logging.ERROR)
     logging.captureWarnings(True)
 
 

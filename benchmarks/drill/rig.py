@@ -67,7 +67,7 @@ class Rig:
         self._retire(self.workers[0])
 
     def freeze_a_worker(self, posts: Posts) -> None:
-        """It loses its partitions, and then wakes up to finish a batch that is no longer its own."""
+        """It loses its partitions, then wakes up to finish a batch that is no longer its own."""
         self._keep_busy(posts)
         process = self._chance.choice(self.workers).process
         process.send_signal(signal.SIGSTOP)

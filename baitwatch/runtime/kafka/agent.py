@@ -17,13 +17,12 @@ from aiokafka.errors import KafkaError
 from baitwatch.errors import SettingsError, UnavailableError
 from baitwatch.runtime.files import BATCH_SIZE, BATCH_WAIT_S
 from baitwatch.runtime.kafka.access import broker_addresses, tls_context
+from baitwatch.runtime.kafka.intake import QUEUED_MESSAGES, hold_flow, regulate_intake
 from baitwatch.runtime.kafka.messages import Stage
 from baitwatch.settings import Settings
 
 log = logging.getLogger(__name__)
 
-QUEUED_MESSAGES = 2 * BATCH_SIZE
-QUEUED_BYTES = 16_000_000
 # A dead worker's successor repeats the work of about this long.
 COMMIT_INTERVAL_S = 1.0
 # With Kafka away, the last commit would wait for ever.
@@ -59,7 +58,7 @@ class Agent:
             raise self._failure
 
     async def _consume(self, stream: faust.StreamT) -> None:
-        _limit_queued_bytes(stream)
+        regulate_intake(stream)
         async for events in stream.noack_take(BATCH_SIZE, within=BATCH_WAIT_S):
             if not self._failure:
                 try:
@@ -105,6 +104,8 @@ def _explain(crash: BaseException) -> BaseException:
 
 
 class _App(faust.App):  # type: ignore[misc]
+    logger = logging.getLogger("faust")
+
     class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc]
         enable_kafka_producer = False
 
@@ -125,7 +126,8 @@ def _faust_app(settings: Settings, stage: Stage) -> faust.App:
         broker_heartbeat_interval=min(1, timeout_s / 3),
         broker_commit_interval=COMMIT_INTERVAL_S,
         broker_max_poll_records=QUEUED_MESSAGES,
-        stream_buffer_maxsize=QUEUED_MESSAGES,
+        # Out of reach: near it, Faust pauses partitions for a second at a time.
+        stream_buffer_maxsize=2 * QUEUED_MESSAGES,
         stream_recovery_delay=0,
         key_serializer="raw",
         value_serializer="raw",
@@ -135,15 +137,12 @@ def _faust_app(settings: Settings, stage: Stage) -> faust.App:
         web_enabled=False,
     )
 
-    async def hold_flow(app: faust.App, **_details: Any) -> None:
-        # Faust now rewinds to the committed offsets, empties its queue and resumes. Had the flow
-        # not stopped (it does not for a worker without partitions), that could drop messages.
-        app.consumer.stop_flow()
-        app.flow_control.suspend()
+    async def after_rebalance(app: faust.App, **_details: Any) -> None:
+        hold_flow(app)
         count = len(app.consumer.assignment())
         log.info("%s has %d partitions", stage, count, extra={"stage": stage, "partitions": count})
 
-    app.on_rebalance_complete.connect(hold_flow)
+    app.on_rebalance_complete.connect(after_rebalance)
     return app
 
 
@@ -158,16 +157,3 @@ def _credentials(settings: Settings) -> Any:
             ssl_context=context,
         )
     return context
-
-
-def _limit_queued_bytes(stream: faust.StreamT) -> None:
-    """Faust bounds its queue by count alone, and a message may be a thousand times the usual."""
-    consumer, queue = stream.app.consumer, stream.channel.queue
-    enqueue = consumer.callback
-
-    async def enqueue_when_there_is_room(message: Any) -> None:
-        while len(message.value or b"") * queue.qsize() > QUEUED_BYTES:
-            await asyncio.sleep(BATCH_WAIT_S)
-        await enqueue(message)
-
-    consumer.callback = enqueue_when_there_is_room

@@ -38,11 +38,12 @@ def run_worker(
 ) -> None:
     with _serving(settings, stop) as (services, threads):
         engine = services.engine
-        if jobs:
-            threads.start("jobs", partial(run_jobs, settings, engine, services.deliver, stop))
-        if not stages:
-            return
         pipeline = patiently(lambda: Pipeline(settings, engine), stop)
+        if jobs:
+            model = patiently(lambda: pipeline.model, stop)
+            threads.start(
+                "jobs", partial(run_jobs, settings, engine, services.deliver, stop, model)
+            )
         steps = Steps(pipeline, services.publisher, stop)
         if Stage.ENRICH in stages:
             threads.start("enrich", partial(_consume, settings, Stage.ENRICH, steps.enrich, stop))

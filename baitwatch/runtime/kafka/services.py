@@ -9,9 +9,9 @@ from sqlalchemy import Engine
 from baitwatch.errors import SettingsError
 from baitwatch.records import DeadLetter, Post
 from baitwatch.runtime.dead_letters import Report, keep_dead_letters, log_dead_letter, refused_post
+from baitwatch.runtime.isolation import isolating
 from baitwatch.runtime.kafka.access import is_on_this_machine
 from baitwatch.runtime.kafka.publisher import Publisher
-from baitwatch.runtime.pipeline import isolating
 from baitwatch.settings import Settings
 from baitwatch.storage.database import open_database, patiently
 

@@ -12,10 +12,11 @@ from baitwatch.errors import BadRecordError
 from baitwatch.records import Article, DeadLetter, EnrichedPost, Post
 from baitwatch.runtime import metrics
 from baitwatch.runtime.dead_letters import keep_dead_letters, log_dead_letter
+from baitwatch.runtime.isolation import isolating
 from baitwatch.runtime.kafka.agent import Message
 from baitwatch.runtime.kafka.messages import Stage, decode_enriched, decode_post
 from baitwatch.runtime.kafka.publisher import Publisher
-from baitwatch.runtime.pipeline import Pipeline, isolating
+from baitwatch.runtime.pipeline import Pipeline
 from baitwatch.storage.database import patiently
 
 log = logging.getLogger(__name__)
