@@ -14,7 +14,7 @@ _EXPONENT = re.compile(r"\d(?:[.,](\d{1,30}))?e\+?(\d{1,2})", re.IGNORECASE)
 _WHOLE = re.compile(r"(\d{1,30})(?:[.,]0{1,2})?")
 _GROUPED = re.compile(r"(\d{1,3}(?:[,. '’٬]\d{3}){1,6})(?:[.,]0{1,2})?")
 _ABBREVIATED = re.compile(r"(\d{1,3}(?:[.,]\d{1,2})?) ?([km])", re.IGNORECASE)
-_YEAR_LAST = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d{2})(?!\d)")
+_YEAR_LAST = re.compile(r"(?<![\d/.-])(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d{2})(?!\d)")
 _NUMBER = re.compile(r"\d{5}(\.\d+)?|\d{9,10}(\.\d+)?|\d{12,13}")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 # The zones that RFC 822, and so RSS, names. Other abbreviations are ambiguous.
@@ -59,10 +59,10 @@ def parse_count(cell: str) -> int | None:
 class DateReader:
     """Reads one column. A date like 31/01/2024 settles what 01/02/2024 means in it."""
 
-    def __init__(self, sample: Iterable[str]) -> None:
+    def __init__(self, column: Iterable[str]) -> None:
+        """`column` is looked through only if a date is in doubt, and only until one settles it."""
+        self._unseen = iter(column)
         self._day_first: set[bool] = set()
-        for cell in sample:
-            self._learn(cell)
 
     def parse(self, cell: str) -> datetime | None:
         """A time without a zone is in UTC."""
@@ -93,10 +93,12 @@ class DateReader:
 
     def _is_day_first(self, cell: str) -> bool:
         date = _YEAR_LAST.search(cell[:MAX_DATE_CHARS])
-        if date is None or re.match(r"\d{4}", cell) or int(date[1]) == int(date[3]):
+        if date is None or int(date[1]) == int(date[3]):
             return False
         if (shown := self._learn(cell)) is not None:
             return shown
+        while not self._day_first and (other := next(self._unseen, None)) is not None:
+            self._learn(other)
         if len(self._day_first) == 1:
             return True in self._day_first
         if date[2] == "." and not self._day_first:

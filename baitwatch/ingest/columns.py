@@ -41,6 +41,8 @@ _KNOWN = frozenset(("label", "clickbait", *TEXT, *(n for names in FIELDS.values(
 # How far down a header may stand, under a title and export details.
 MAX_ROWS_ABOVE_HEADER = 30
 MAX_NAME_CHARS = 200
+MAX_NAME_WORDS = 4
+MAX_COLUMNS = 1_000
 
 
 @lru_cache(maxsize=1024)
@@ -53,7 +55,7 @@ def column_names(header: Sequence[str]) -> list[str]:
     """Distinct names. A column with none gets its number."""
     seen: Counter[str] = Counter()
     names = []
-    for number, cell in enumerate(header, 1):
+    for number, cell in enumerate(header[:MAX_COLUMNS], 1):
         name = column_name(cell) or f"column_{number}"
         seen[name] += 1
         names.append(name if seen[name] == 1 else f"{name}_{seen[name]}")
@@ -68,6 +70,10 @@ def familiarity(row: Sequence[str], asked: str | None) -> int:
     """How much a row looks like a header: 0 if it names no column that we know."""
     names = {column_name(cell) for cell in row}
     is_asked = asked is not None and column_name(asked) in names
+    # A row of data may hold one word such as "post", beside a headline.
+    has_prose = any(len(cell.split()) > MAX_NAME_WORDS for cell in row)
+    if has_prose and len(names & _KNOWN) < 2 and not is_asked:
+        return 0
     return len(names & _KNOWN) + bool(names.intersection(TEXT)) + len(_KNOWN) * is_asked
 
 

@@ -8,16 +8,29 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from baitwatch.errors import InputError
 from baitwatch.ingest.columns import column_names, familiarity, find_header
 from baitwatch.ingest.rows import Row, Table, make_row
-from baitwatch.ingest.streams import HEAD_BYTES, NOT_UTF8, Input, has_bad_bytes
+from baitwatch.ingest.streams import (
+    HEAD_BYTES,
+    HEAD_LINES,
+    MAX_RECORD_CHARS,
+    NOT_UTF8,
+    Input,
+    has_bad_bytes,
+)
 from baitwatch.records import DeadLetter
 from baitwatch.spreadsheets import from_cell
 
 SEPARATORS = ",\t;|"
 MAX_CELL_CHARS = 2_000_000
 PREVIEW_ROWS = 60
+# Lines that may be read again after quotation marks that did not pair up, for each that is new.
+MAX_REREADS_PER_LINE = 20
+MAX_RECORD_LINES = 20_000
 _TABLE_SUFFIXES = (".csv", ".tsv")
+_NAME = re.compile(r"\w+", re.ASCII)
+_UNPAIRED = 'its quotation marks do not pair up: inside a quoted cell, write " as ""'
 
 # The limit is global, and its default of 131,072 is less than a long article.
 csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARS))
@@ -32,7 +45,7 @@ class _Layout(NamedTuple):
 def read_delimited(source: Input, asked: str | None) -> Table:
     layout = _find_layout(source, asked)
     if layout is None:
-        return Table(source.name, ["text"], _list_rows(source))
+        return Table(source.name, ["text"], _list_rows(source), sample_rows=1)
     columns = column_names(layout.header)
     return Table(source.name, columns, _table_rows(source, layout, columns))
 
@@ -40,7 +53,7 @@ def read_delimited(source: Input, asked: str | None) -> Table:
 def _find_layout(source: Input, asked: str | None) -> _Layout | None:
     """None for a plain list."""
     text = source.head.decode("utf-8-sig", "replace")
-    if len(source.head) == HEAD_BYTES:
+    if len(source.head) == HEAD_BYTES or text.count("\n") >= HEAD_LINES:
         text = text.rpartition("\n")[0] or text
     previews = {separator: _preview(text, separator) for separator in SEPARATORS}
     named_as_table = source.suffix in _TABLE_SUFFIXES
@@ -54,7 +67,11 @@ def _find_layout(source: Input, asked: str | None) -> _Layout | None:
     for separator, preview in previews.items():
         if layout := _regular_layout(separator, preview, text, named_as_table):
             return layout
-    return _Layout(",", ["text"], 0) if named_as_table else None
+    if not named_as_table:
+        return None
+    # One column. A lone word on top is its name, whatever the word.
+    line, first = next(iter(previews[","].items()), (0, []))
+    return _Layout(",", ["text"], line if _NAME.fullmatch(",".join(first)) else 0)
 
 
 def _preview(text: str, separator: str) -> dict[int, list[str]]:
@@ -72,12 +89,16 @@ def _familiar_layout(
     if index is None:
         return None
     header, below = rows[index], rows[index + 1 :]
-    if index > 0 and not named_as_table:
-        # In a list, a stray line such as "Link" must not hide the headlines above it.
-        set_apart = lines[index] > lines[index - 1] + 1
-        fits = len(header) > 1 and 2 * sum(len(row) == len(header) for row in below) > len(below)
-        if not (fits or (set_apart and familiarity(header, asked) > 1)):
-            return None
+    # In a list, a line such as "Link" or "Title, at last" must not pass for a header.
+    if len(header) > 1:
+        even_rows = sum(len(row) == len(header) for row in below)
+        is_plain = index == 0 and not any(" " in cell.strip() for cell in header)
+        is_header = named_as_table or is_plain or 2 * even_rows > len(below)
+    else:
+        set_apart = index == 0 or lines[index] > lines[index - 1] + 1
+        is_header = familiarity(header, asked) > 1 and (set_apart or (named_as_table and index < 4))
+    if not is_header:
+        return None
     return _Layout(separator, header, lines[index])
 
 
@@ -135,13 +156,17 @@ def _records(source: Input, layout: _Layout) -> Iterator[tuple[int, list[str], s
     """The line, cells and raw text of each record below the header."""
     lines = _Lines(islice(source.lines(), layout.header_line, None))
     reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True, strict=True)
+    rereads = 0
     while True:
-        lines.taken.clear()
+        lines.start_record()
         try:
             cells = next(reader, None)
         except csv.Error as error:
             # A headline that opens with a quotation mark must not swallow the rows below it.
             (line, raw), *others = lines.taken
+            rereads += len(others)
+            if rereads > MAX_REREADS_PER_LINE * (line + MAX_RECORD_LINES):
+                raise InputError(f"{source.name} is damaged at line {line}: {_UNPAIRED}") from None
             lines.put_back.extendleft(reversed(others))
             cells = raw.rstrip("\n").split(layout.separator)
             if len(raw) <= MAX_CELL_CHARS and len(layout.header) in (1, len(cells)):
@@ -159,7 +184,7 @@ def _records(source: Input, layout: _Layout) -> Iterator[tuple[int, list[str], s
 def _explain(error: csv.Error) -> str:
     if "field limit" in str(error):
         return f"a cell is longer than the limit of {MAX_CELL_CHARS:,} characters"
-    return 'its quotation marks do not pair up: inside a quoted cell, write " as ""'
+    return _UNPAIRED
 
 
 class _Lines:
@@ -167,9 +192,14 @@ class _Lines:
 
     def __init__(self, lines: Iterator[tuple[int, str] | DeadLetter]) -> None:
         self._lines = lines
+        self._chars = 0
         self.taken: list[tuple[int, str]] = []
         self.put_back: deque[tuple[int, str]] = deque()
         self.too_long: list[DeadLetter] = []
+
+    def start_record(self) -> None:
+        self.taken.clear()
+        self._chars = 0
 
     def __iter__(self) -> "_Lines":
         return self
@@ -180,4 +210,7 @@ class _Lines:
             self.too_long.append(item)
             item = next(self._lines)
         self.taken.append(item)
+        self._chars += len(item[1])
+        if self._chars > MAX_RECORD_CHARS or len(self.taken) > MAX_RECORD_LINES:
+            raise csv.Error
         return item[1]

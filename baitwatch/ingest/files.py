@@ -10,13 +10,14 @@ from typing import Any
 from baitwatch.errors import BadRecordError, InputError
 from baitwatch.ingest.bluesky import payloads as bluesky
 from baitwatch.ingest.cells import DateReader
+from baitwatch.ingest.columns import TEXT, column_name
 from baitwatch.ingest.identity import MICROSECOND
 from baitwatch.ingest.json_records import Record, as_raw, is_json, json_records
 from baitwatch.ingest.mastodon import payloads as mastodon
-from baitwatch.ingest.payloads import Payload, moment
+from baitwatch.ingest.payloads import Payload, moment, objects
 from baitwatch.ingest.streams import Input, open_input
 from baitwatch.ingest.table_posts import RowReader
-from baitwatch.ingest.tables import Table, json_table, refuse_unreadable, table_in
+from baitwatch.ingest.tables import Row, Table, json_table, read_table, refuse_unreadable, table_in
 from baitwatch.ingest.x import payloads as x
 from baitwatch.ingest.x.exports import is_twarc_csv, twarc_row_post
 from baitwatch.records import DeadLetter, Post
@@ -41,7 +42,7 @@ def read_posts(
     `-` is standard input. `on_progress` is told how many of the file's bytes have been read.
     """
     source = open_input(path, on_progress)
-    reader = _Reader(source, text_column)
+    reader = _Reader(path, source, text_column)
     with source.stream:
         records = reader.records()
         bad: list[DeadLetter] = []
@@ -63,7 +64,8 @@ def read_posts(
 
 
 class _Reader:
-    def __init__(self, source: Input, text_column: str | None) -> None:
+    def __init__(self, path: Path, source: Input, text_column: str | None) -> None:
+        self._path = path
         self._source = source
         self._text_column = text_column
         self._ordinals = count()
@@ -82,11 +84,13 @@ class _Reader:
             first.append(record)
             if isinstance(record, Record) and recognise(record.value):
                 return self._payloads(chain(first, records))
+            if source.is_pipe and isinstance(record, Record) and _has_text(record.value):
+                break
         return self._table(json_table(source, chain(first, records)))
 
     def _posts(self, payload: Payload, position: str) -> Iterator[Post | DeadLetter]:
         """Times come from the file alone, so that reading it again changes nothing."""
-        start = self._source.saved_at
+        start = self._source.saved_at or datetime.now(UTC)
         if payload.retrieved_at and payload.retrieved_at < datetime.now(UTC):
             start = payload.retrieved_at
         # Of two copies of a post, the later in the file wins.
@@ -123,10 +127,11 @@ class _Reader:
     def _table(self, table: Table) -> Iterator[Post | DeadLetter]:
         make_post: Callable[[dict[str, str], datetime], Post]
         if is_twarc_csv(table.columns) and not self._text_column:
-            dates = DateReader(row.cells.get("created_at", "") for row in table.sample)
+            rows = chain(table.sample, self._look_ahead())
+            dates = DateReader(row.cells.get("created_at", "") for row in rows)
             make_post = lambda cells, at: twarc_row_post(cells, at, dates)  # noqa: E731
         else:
-            make_post = RowReader(table, self._text_column).post
+            make_post = RowReader(table, self._text_column, self._look_ahead()).post
         for row in table:
             if isinstance(row, DeadLetter):
                 yield row
@@ -135,12 +140,22 @@ class _Reader:
                 payload = Payload("rows", [row.cells], make_post, retrieved_at)
                 yield from self._posts(payload, f"line {row.line}")
 
+    def _look_ahead(self) -> Iterator[Row]:
+        if not self._source.is_pipe:
+            yield from (
+                row for row in read_table(self._path, self._text_column) if isinstance(row, Row)
+            )
+
 
 def recognise(value: Any) -> Payload | None:
     """What a JSON value holds, if it is a platform's."""
     if not isinstance(value, dict):
         return None
     return x.recognise(value) or bluesky.recognise(value) or mastodon.recognise(value)
+
+
+def _has_text(value: Any) -> bool:
+    return isinstance(value, dict) and any(column_name(key) in TEXT for key in value)
 
 
 def _unwrapped(records: Iterator[Record | DeadLetter]) -> Iterator[Record | DeadLetter]:
@@ -158,4 +173,9 @@ def _listed(value: Any) -> list[Any] | None:
     if not isinstance(value, dict) or "id" in value or "text" in value:
         return None
     lists = [value[key] for key in _LIST_KEYS if isinstance(value.get(key), list)]
-    return list(chain(*lists)) if lists and not x.recognise(value) else None
+    if not lists:
+        return None
+    items = list(chain(*lists))
+    # A row with a headline may have a list of its own under one of those keys.
+    is_row = _has_text(value) and not objects(items)
+    return None if is_row or x.recognise(value) else items

@@ -1,7 +1,6 @@
 """A `requests` session with limits on time and size, whose every failure is a SourceError."""
 
 import io
-import ipaddress
 import logging
 import socket
 import time
@@ -18,6 +17,7 @@ import urllib3
 from requests.adapters import HTTPAdapter
 
 from baitwatch import __version__
+from baitwatch.addresses import AddressGuard
 from baitwatch.errors import BadRecordError
 from baitwatch.ingest.json_records import parse_json
 from baitwatch.ingest.payloads import dig, moment
@@ -96,7 +96,7 @@ class BoundedAdapter(HTTPAdapter):
         super().__init__()
         self._timeout_s = timeout_s
         self._explain = explain
-        self._allow_hosts = allow_hosts
+        self._guard = AddressGuard(allow_hosts)
 
     def send(  # type: ignore[override]
         self, request: requests.PreparedRequest, *, stream: bool = False, **options: Any
@@ -117,12 +117,13 @@ class BoundedAdapter(HTTPAdapter):
 
     def _check_redirect(self, response: requests.Response) -> None:
         """The operator chose the first host, but a stranger chooses where it sends us."""
-        target = urlsplit(urljoin(response.url, response.headers["Location"])).hostname
-        if target in (urlsplit(response.url).hostname, *self._allow_hosts):
+        target = urlsplit(urljoin(response.url, response.headers["Location"])).hostname or ""
+        if target == urlsplit(response.url).hostname or self._guard.trusts_name(target):
             return
-        with suppress(OSError):
-            addresses = [found[4][0] for found in socket.getaddrinfo(target, None)]
-            if not all(ipaddress.ip_address(address).is_global for address in addresses):
+        # A name that does not resolve fails next, when it is connected to.
+        with suppress(socket.gaierror):
+            addresses = [str(found[4][0]) for found in socket.getaddrinfo(target, None)]
+            if not all(map(self._guard.permits, addresses)):
                 raise SourceError(
                     f"it redirects to the private host {target}: add that to fetch.allow_hosts"
                     " if you trust it"

@@ -16,7 +16,7 @@ TOO_DEEP = "its JSON is nested deeper than the limit of about 900 levels"
 # An X archive wraps its array in a line of JavaScript.
 _ARCHIVE_PREFIX = r"window\.YTD\.[\w.]+\s*=\s*"
 _ARRAY = re.compile(rf'({_ARCHIVE_PREFIX})?\[\s*(\{{|\[|\]\s*$|"(\\.|[^"\\])*"\s*(,|\]\s*$))')
-_OBJECT = re.compile(r'(//[^\n]*\s*)*\{\s*["}]')
+_OBJECT = re.compile(r'(//[^\n]*+\s*+)*+\{\s*["}]')
 _INDENTED_OBJECT = re.compile(r'\{[^\n]*(?<![}\s])\s*\n[ \t]+"|\{\s*\n')
 _BETWEEN_VALUES = re.compile(rf"(?:[\s,;\[\]]+|{_ARCHIVE_PREFIX})*+")
 _STANDARD_DECODER = json.JSONDecoder()
@@ -125,8 +125,7 @@ class _Window:
             except RecursionError:
                 raise BadRecordError(TOO_DEEP) from None
             except ValueError as error:
-                # No token spans lines, so a fault with a line end after it is no cut-off value.
-                if self._buffer.find("\n", getattr(error, "pos", self._start)) >= 0:
+                if not self._may_be_cut_off(error):
                     raise BadRecordError(_invalid(error)) from None
                 if len(self._buffer) - self._start >= MAX_RECORD_CHARS:
                     raise BadRecordError(TOO_LONG) from None
@@ -145,6 +144,12 @@ class _Window:
             if not self._extend():
                 return raw + self._advance(len(self._buffer)), False
         return raw + self._advance(found), True
+
+    def _may_be_cut_off(self, error: ValueError) -> bool:
+        """Whether the fault may only be that the window ends here."""
+        if not isinstance(error, json.JSONDecodeError):
+            return False
+        return error.msg.startswith("Unterminated") or len(self._buffer) - error.pos < 10
 
     def _advance(self, end: int) -> str:
         passed = self._buffer[self._start : end]

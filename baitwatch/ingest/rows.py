@@ -18,11 +18,17 @@ class Row(NamedTuple):
 class Table:
     """Can be read once. `sample` previews its first rows."""
 
-    def __init__(self, name: str, columns: Sequence[str], rows: Iterable[Row | DeadLetter]) -> None:
+    def __init__(
+        self,
+        name: str,
+        columns: Sequence[str],
+        rows: Iterable[Row | DeadLetter],
+        sample_rows: int = SAMPLE_ROWS,
+    ) -> None:
         self.name = name
         self.columns = list(columns)
         rest = iter(rows)
-        first = list(islice(rest, SAMPLE_ROWS))
+        first = list(islice(rest, sample_rows))
         self.sample = [row for row in first if isinstance(row, Row)]
         self._rows = chain(first, rest)
 

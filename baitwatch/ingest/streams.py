@@ -3,6 +3,7 @@
 import gzip
 import io
 import sys
+import time
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ MAX_KEPT_RAW_CHARS = 500_000
 MAX_GZIP_RATIO = 200
 GZIP_RATIO_GRACE_BYTES = 64_000_000
 HEAD_BYTES = 64 * 1024
+HEAD_LINES = 100
 NOT_UTF8 = "it is not UTF-8: save the file again as UTF-8 (in Excel, as CSV UTF-8)"
 TOO_LONG = f"it is longer than the limit of {MAX_RECORD_CHARS:,} characters"
 
@@ -29,9 +31,13 @@ TOO_LONG = f"it is longer than the limit of {MAX_RECORD_CHARS:,} characters"
 class Input:
     name: str
     suffix: str  # In lower case, without ".gz".
-    saved_at: datetime
+    saved_at: datetime | None  # None for a pipe.
     head: bytes  # A preview: `stream` still starts at the first byte.
     stream: IO[bytes]
+
+    @property
+    def is_pipe(self) -> bool:
+        return self.saved_at is None
 
     @property
     def opening(self) -> str:
@@ -72,37 +78,45 @@ def has_bad_bytes(text: str) -> bool:
 
 def open_input(path: Path, on_progress: Callable[[int], None] | None = None) -> Input:
     """`-` is standard input. `on_progress` is told how many bytes of the file have been read."""
-    name, saved_at = "standard input", datetime.now(UTC)
-    file: IO[bytes] = sys.stdin.buffer
-    if str(path) != "-":
-        name = str(path).encode("utf-8", "replace").decode()
-        try:
-            file = path.open("rb")
-        except OSError as error:
-            raise InputError(f"cannot read {name}: {error.strerror}") from None
-        saved_at = min(saved_at, datetime.fromtimestamp(path.stat().st_mtime, UTC))
+    is_stdin = str(path) == "-"
+    name = "standard input" if is_stdin else str(path).encode("utf-8", "replace").decode()
+    try:
+        # Unbuffered, a read returns what a pipe holds rather than wait for more.
+        file = io.FileIO(sys.stdin.fileno(), closefd=False) if is_stdin else io.FileIO(path)
+    except OSError as error:
+        raise InputError(f"cannot read {name}: {error.strerror}") from None
+    saved_at = None
+    if not is_stdin and path.is_file():
+        saved_at = datetime.fromtimestamp(min(path.stat().st_mtime, time.time()), UTC)
     packed = _Previewed(file, on_progress)
     raw = _Previewed(_Unpacked(packed, name)) if packed.head.startswith(b"\x1f\x8b") else packed
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     return Input(name, suffix, saved_at, raw.head, io.BufferedReader(raw, HEAD_BYTES))
 
 
+def _shows_format(head: bytes) -> bool:
+    is_json_line = head.startswith(b"{") and head.endswith((b"}\n", b"}\r\n"))
+    return is_json_line or len(head) >= HEAD_BYTES or head.count(b"\n") >= HEAD_LINES
+
+
 class _Previewed(io.RawIOBase):
     """A stream whose first bytes can be looked at, even if it is a pipe."""
 
     def __init__(
-        self, file: "IO[bytes] | _Unpacked", on_progress: Callable[[int], None] | None = None
+        self, file: "io.FileIO | _Unpacked", on_progress: Callable[[int], None] | None = None
     ) -> None:
         self._file = file
         self._on_progress = on_progress
-        self.head = file.read(HEAD_BYTES)
+        self.head = b""
+        while not _shows_format(self.head) and (more := file.read(HEAD_BYTES - len(self.head))):
+            self.head += more
         self.position = 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        size = len(buffer)
+        size = min(len(buffer), HEAD_BYTES)
         data = self.head[self.position : self.position + size] or self._file.read(size)
         buffer[: len(data)] = data
         self.position += len(data)
@@ -111,8 +125,7 @@ class _Previewed(io.RawIOBase):
         return len(data)
 
     def close(self) -> None:
-        if self._file is not sys.stdin.buffer:
-            self._file.close()
+        self._file.close()
         super().close()
 
 
@@ -124,7 +137,7 @@ class _Unpacked:
 
     def read(self, size: int) -> bytes:
         try:
-            data = self._gzip.read(size)
+            data = self._gzip.read1(size)
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise InputError(f"{self._name} is a damaged gzip file: {error}") from None
         if self._gzip.tell() > max(GZIP_RATIO_GRACE_BYTES, MAX_GZIP_RATIO * self._packed.position):

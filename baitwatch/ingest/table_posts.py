@@ -1,13 +1,16 @@
 """Turns the rows of a table into posts."""
 
+from collections.abc import Iterable
 from datetime import datetime
+from functools import lru_cache
+from itertools import chain
 
 from baitwatch.errors import BadRecordError
 from baitwatch.ingest.cells import DateReader, is_missing, parse_count, parse_id
 from baitwatch.ingest.columns import FIELDS, first_of
 from baitwatch.ingest.identity import fingerprint
 from baitwatch.ingest.links import article_links, canonical_link, is_platform_page, urls_in
-from baitwatch.ingest.tables import Table, text_column
+from baitwatch.ingest.tables import Row, Table, text_column
 from baitwatch.records import Author, Kind, Platform, Post
 
 # Numbers shorter than a platform's ids count the rows of one table, and recur in the next.
@@ -20,21 +23,28 @@ _KINDS = {kind.value: kind for kind in Kind} | {"retweet": Kind.REPOST}
 class RowReader:
     """Knows which of a table's columns holds what."""
 
-    def __init__(self, table: Table, asked: str | None) -> None:
+    def __init__(self, table: Table, asked: str | None, look_ahead: Iterable[Row] = ()) -> None:
+        """`look_ahead` is a second reading of the rows, for telling days from months."""
         self._text = text_column(table, asked)
-        others = [column for column in table.columns if column != self._text]
+        self._text_is_title = self._text in FIELDS["title"] and not asked
+        # Each JSON record may have keys of its own.
+        self._columns_among = lru_cache(maxsize=64)(self._find_columns)
+        date = self._columns_among(tuple(table.columns)).get("date")
+        rows = chain(table.sample, look_ahead)
+        self._dates = DateReader(row.cells.get(date, "") for row in rows if date)
+
+    def _find_columns(self, columns: tuple[str, ...]) -> dict[str, str]:
+        others = set(columns) - {self._text}
         found = {field: first_of(names, others) for field, names in FIELDS.items()}
-        if self._text in FIELDS["title"] and not asked:
+        if self._text_is_title:
             found["body"] = found["body"] or first_of(["text"], others)
-        self._columns = {field: column for field, column in found.items() if column}
-        date = self._columns.get("date")
-        self._dates = DateReader(row.cells[date] for row in table.sample if date)
+        return {field: column for field, column in found.items() if column}
 
     def post(self, row: dict[str, str], observed_at: datetime) -> Post:
         text = row[self._text]
         cells = {
             field: cell
-            for field, column in self._columns.items()
+            for field, column in self._columns_among(tuple(row)).items()
             if not is_missing(cell := row[column])
         }
         url, links = _addresses(cells, text)

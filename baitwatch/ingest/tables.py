@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from baitwatch.errors import InputError
-from baitwatch.ingest.columns import TEXT, TITLE, column_name, first_of
+from baitwatch.ingest.columns import MAX_COLUMNS, TEXT, TITLE, column_name, first_of
 from baitwatch.ingest.delimited import read_delimited
 from baitwatch.ingest.json_records import Record, as_raw, is_json, json_records
 from baitwatch.ingest.rows import SAMPLE_ROWS, Row, Table, make_row
@@ -25,7 +25,6 @@ __all__ = [
 
 # Beside a column of titles, texts of this mean length are the articles.
 ARTICLE_CHARS = 700
-MAX_JSON_COLUMNS = 500
 _ZIP = b"PK\x03\x04"
 _UNREADABLE = {
     (b"\xff\xfe", b"\xfe\xff"): f"is UTF-16, so {NOT_UTF8}",
@@ -86,17 +85,22 @@ def text_column(table: Table, asked: str | None = None) -> str:
 def json_table(source: Input, records: Iterator[Record | DeadLetter]) -> Table:
     """The columns are the keys of the first records. `{"a": {"b": 1}}` has the column `a.b`."""
     rows = (_json_row(source, item) if isinstance(item, Record) else item for item in records)
-    first = list(islice(rows, SAMPLE_ROWS))
+    first = []
+    for row in islice(rows, SAMPLE_ROWS):
+        first.append(row)
+        # A pipe's next record may be hours away.
+        if source.is_pipe and isinstance(row, Row) and first_of(TEXT, row.cells):
+            break
     names = dict.fromkeys(name for row in first if isinstance(row, Row) for name in row.cells)
     if not names:
         causes = (f": {row.position}: {row.reason}" for row in first if isinstance(row, DeadLetter))
         raise InputError(f"{source.name} holds no records{next(causes, '')}")
-    blank = dict.fromkeys(islice(names, MAX_JSON_COLUMNS), "")
+    blank = dict.fromkeys(islice(names, MAX_COLUMNS), "")
     filled = (
         Row(row.line, blank | row.cells) if isinstance(row, Row) else row
         for row in chain(first, rows)
     )
-    return Table(source.name, list(blank), filled)
+    return Table(source.name, list(blank), filled, len(first))
 
 
 def _json_row(source: Input, record: Record) -> Row | DeadLetter:

@@ -80,7 +80,7 @@ def _parse(content: bytes, content_type: str) -> Any:
 def _link(entry: Any, base: str) -> str | None:
     written = entry.get("feedburner_origlink") or entry.get("link")
     # feedparser offers a guid as the link, even one that is no address.
-    if not written or (entry.get("guidislink") and "://" not in written):
+    if not written or (written == entry.get("id") and "://" not in written):
         return None
     try:
         return canonical_link(urljoin(base, written))

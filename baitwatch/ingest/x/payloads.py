@@ -40,7 +40,9 @@ def _v2(value: Json) -> Payload | None:
     if "id" not in value:
         is_page = bool(value) and _PAGE_FIELDS.issuperset(value)
         return page_payload(value) if is_page else None
-    if _V2_FIELDS.isdisjoint(value) or not str(value["id"]).isdigit():
+    # A table of one's own may have an author_id, but hardly beside an id this long.
+    is_bare = "author_id" in value and len(str(value["id"])) >= 18
+    if (_V2_FIELDS.isdisjoint(value) and not is_bare) or not str(value["id"]).isdigit():
         return None
     if "username" in value and "text" not in value:
         return Payload("X profiles")
