@@ -20,6 +20,12 @@ lint: .venv/dev-installed
 bench: .venv/dev-installed
 	$(BIN)/python -m benchmarks.pipeline --shared $(SHARED)
 
+drill: .venv/dev-installed
+	$(BIN)/python -m benchmarks.drill
+
+kafka: .venv/base-installed
+	$(BIN)/python -m benchmarks.kafka_broker
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 

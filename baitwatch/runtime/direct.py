@@ -1,23 +1,21 @@
 """The stages chained directly, as one machine runs them."""
 
-import logging
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-import msgspec
 from sqlalchemy import Connection
 
 from baitwatch.enrich.fetch_loop import FetchLoop
 from baitwatch.records import Article, DeadLetter, Label, Post, Verdict
+from baitwatch.runtime.dead_letters import Report, keep_dead_letters, log_dead_letter, refused_post
 from baitwatch.runtime.files import in_batches
-from baitwatch.runtime.metrics import count_dead_letters, count_verdicts
-from baitwatch.runtime.pipeline import Pipeline, isolating
+from baitwatch.runtime.isolation import isolating
+from baitwatch.runtime.metrics import count_verdicts
+from baitwatch.runtime.pipeline import Pipeline
 from baitwatch.storage.database import patiently
-from baitwatch.storage.dead_letters import save_dead_letters
 
-log = logging.getLogger(__name__)
 Records = Sequence[Post | DeadLetter]
 
 
@@ -33,16 +31,12 @@ class Tally:
         return sum(self.labels.values()) + self.deletes
 
 
-def _log_dead_letter(letter: DeadLetter) -> None:
-    log.warning("set aside %s, %s: %s", letter.origin, letter.position, letter.reason)
-
-
 class DirectChain:
     def __init__(
         self,
         pipeline: Pipeline,
         stop: threading.Event,
-        set_aside: Callable[[DeadLetter], None] = _log_dead_letter,
+        set_aside: Report = log_dead_letter,
         on_stored: Callable[[Verdict], None] | None = None,
     ) -> None:
         self.pipeline = pipeline
@@ -86,9 +80,8 @@ class DirectChain:
         )
         self.fetch_loop.wake()
         letters = [record for record in records if isinstance(record, DeadLetter)]
-        letters += [_dead_letter(verdict.post, str(error)) for verdict, error in refused]
-        if letters:
-            patiently(lambda: self._commit_dead_letters(letters), self._stop)
+        letters += [refused_post(verdict.post, str(error)) for verdict, error in refused]
+        keep_dead_letters(self.pipeline.engine, letters, self._stop, self._set_aside)
 
     def _commit(self, verdicts: Sequence[Verdict]) -> None:
         with self.pipeline.engine.begin() as connection:
@@ -104,18 +97,6 @@ class DirectChain:
             else:
                 self.tally.labels[verdict.label] += 1
 
-    def _commit_dead_letters(self, letters: Sequence[DeadLetter]) -> None:
-        with self.pipeline.engine.begin() as connection:
-            save_dead_letters(connection, letters)
-        count_dead_letters(len(letters))
-        for letter in letters:
-            self._set_aside(letter)
-
     def _send_again(self, connection: Connection, articles: Sequence[Article]) -> None:
         enriched = self.pipeline.awaiting(connection, articles)
         count_verdicts(self.pipeline.store(connection, self.pipeline.classify(enriched)))
-
-
-def _dead_letter(post: Post, reason: str) -> DeadLetter:
-    raw = msgspec.json.encode(post)
-    return DeadLetter(origin="storage", position=" ".join(post.key), reason=reason, raw=raw)

@@ -1,28 +1,29 @@
 """The stages, bound to a database and a model. Both ways of running call these same steps."""
 
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
+from functools import cached_property
 
 from sqlalchemy import Connection, Engine
 
 from baitwatch.alerts.matching import queue_alerts
 from baitwatch.classify.stage import classify
 from baitwatch.enrich.stage import enrich
-from baitwatch.errors import BadRecordError
 from baitwatch.records import Article, EnrichedPost, Outcome, Post, Verdict
 from baitwatch.runtime.live_model import LiveModel
 from baitwatch.settings import Settings
 from baitwatch.storage.articles import request_articles, stored_articles
 from baitwatch.storage.posts import posts_awaiting, save_verdicts
 
-Record = TypeVar("Record")
-
 
 class Pipeline:
     def __init__(self, settings: Settings, engine: Engine) -> None:
         self.settings = settings
         self.engine = engine
-        self.model = LiveModel(settings, engine)
+
+    @cached_property
+    def model(self) -> LiveModel:
+        """Loaded on first use, because a worker that only enriches needs none."""
+        return LiveModel(self.settings, self.engine)
 
     def enrich(self, connection: Connection, posts: Sequence[Post]) -> list[EnrichedPost]:
         links = {post.link for post in posts if post.link}
@@ -64,17 +65,3 @@ class Pipeline:
 def _awaited_link(verdict: Verdict) -> str | None:
     waiting = verdict.enriched.article.outcome is Outcome.PENDING and not verdict.post.deleted
     return verdict.post.link if waiting else None
-
-
-def isolating(
-    work: Callable[[Sequence[Record]], object], records: Sequence[Record]
-) -> list[tuple[Record, BadRecordError]]:
-    """Do `work` on all the records that allow it, halving a failed batch to find the rest."""
-    try:
-        work(records)
-    except BadRecordError as error:
-        if len(records) == 1:
-            return [(records[0], error)]
-        middle = len(records) // 2
-        return isolating(work, records[:middle]) + isolating(work, records[middle:])
-    return []

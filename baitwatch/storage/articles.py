@@ -121,18 +121,6 @@ def prune_bodies(connection: Connection, days: int) -> int:
     ).rowcount
 
 
-def forget_articles(connection: Connection, links: Iterable[str]) -> int:
-    """Delete these articles, and count them. A post that links to one fetches it anew."""
-    return connection.execute(
-        text(f"""
-            DELETE FROM articles WHERE url IN (
-                SELECT url FROM articles WHERE url = ANY(:links) {_LOCKED_IN_ORDER}
-            )
-        """),
-        {"links": list(links)},
-    ).rowcount
-
-
 def _refuse_long_links(links: Iterable[str]) -> tuple[list[str], dict[str, Article]]:
     """The links that can be stored, in locking order, and an outcome for each of the others."""
     distinct = set(links)

@@ -28,6 +28,13 @@ _CONNECTION_DEFAULTS = {
     "keepalives_interval": "10",
     "keepalives_count": "3",
 }
+_SESSION = """
+    SET search_path = baitwatch, public; SET timezone = 'UTC';
+    -- Compiling a query costs more than any of ours gains from it.
+    SET jit = off;
+    -- Or the row locks of a worker whose machine vanished would be held for two hours.
+    SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3
+"""
 # SQLSTATE classes: connection, deadlock, resources, shutdown; then bad data and over a limit.
 _PASSING_STATES = ("08", "40", "53", "57P")
 _BAD_RECORD_STATES = ("22", "54")
@@ -97,8 +104,7 @@ def _parse(address: str | URL) -> URL:
 
 def _prepare_session(connection: Any, _record: object) -> None:
     with connection.cursor() as cursor:
-        # Compiling a query costs more than any of ours gains from it.
-        cursor.execute("SET search_path = baitwatch, public; SET timezone = 'UTC'; SET jit = off")
+        cursor.execute(_SESSION)
     connection.commit()
 
 

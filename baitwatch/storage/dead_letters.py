@@ -30,24 +30,6 @@ def save_dead_letters(connection: Connection, letters: Sequence[DeadLetter]) -> 
     )
 
 
-def dead_letters_after(
-    connection: Connection, after_id: int, limit: int, ids: Collection[int] | None = None
-) -> dict[int, DeadLetter]:
-    rows = connection.execute(
-        text("""
-            SELECT * FROM dead_records WHERE id > :after AND (:all OR id = ANY(:ids))
-            ORDER BY id LIMIT :limit
-        """),
-        {"after": after_id, "limit": limit, "all": ids is None, "ids": list(ids or ())},
-    )
-    return {
-        row.id: DeadLetter(
-            origin=row.origin, position=row.position, reason=row.reason, raw=bytes(row.raw)
-        )
-        for row in rows
-    }
-
-
 def remove_dead_letters(connection: Connection, ids: Collection[int]) -> None:
     connection.execute(text("DELETE FROM dead_records WHERE id = ANY(:ids)"), {"ids": list(ids)})
 

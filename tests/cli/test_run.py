@@ -12,7 +12,7 @@ from tests.support import BAITWATCH, command_environment, rows, wait_until
 
 BAIT = "You won't believe what this dog did next"
 SOBER = "Council approves 12 million for a new ferry terminal"
-PARAGRAPH = "<p>The council approved the money for the ferry terminal at its meeting on Tuesday, after a long debate.</p>"
+PARAGRAPH = "<p>The council approved the money for the ferry terminal after a long debate.</p>"
 PAGE = f"<html><title>{SOBER}</title><article><h1>{SOBER}</h1>{PARAGRAPH * 8}</article>"
 
 

@@ -6,7 +6,6 @@ from sqlalchemy import text
 from baitwatch.records import Article, Outcome
 from baitwatch.storage.article_leases import lease_articles
 from baitwatch.storage.articles import (
-    forget_articles,
     pending_article_count,
     prune_bodies,
     request_articles,
@@ -72,12 +71,10 @@ def test_link_too_long_for_the_index_gets_an_outcome(engine):
     assert request(engine, link)[link].outcome is Outcome.TOO_LARGE
 
 
-def test_pruning_erases_only_old_bodies_and_forgetting_the_row(engine):
+def test_pruning_erases_only_old_bodies(engine):
     request(engine, LINK)
     call(engine, settle_articles, [ARTICLE])
     with engine.begin() as connection:
         connection.execute(text("UPDATE articles SET fetched_at = now() - interval '5 days'"))
     assert [call(engine, prune_bodies, days) for days in (6, 4)] == [0, 1]
     assert rows(engine, "SELECT outcome, title, body FROM articles") == [("ok", "Ferry", None)]
-    assert call(engine, forget_articles, [LINK]) == 1
-    assert stored(engine, LINK) == {}
