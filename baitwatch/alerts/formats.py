@@ -121,7 +121,8 @@ def _teams(message: Message) -> Payload:
         "body": [{"type": "RichTextBlock", "inlines": runs} for runs in body],
         "actions": [_teams_open(link) for link in links],
     }
-    attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
+    kind = "application/vnd.microsoft.card.adaptive"
+    attachment = {"contentType": kind, "contentUrl": None, "content": card}
     return {"type": "message", "attachments": [attachment]}
 
 

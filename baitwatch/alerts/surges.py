@@ -54,13 +54,13 @@ def find_surges(
 def _surge(connection: Connection, rule: AlertRule, check: SurgeCheck) -> Surge | None:
     span = timedelta(hours=rule.surge_hours)
     window = share_before(connection, check, check.at, span)
-    if not window or window.stories < rule.surge_min_stories or window.share < rule.surge_min_rise:
+    if not window or window.stories < rule.surge_min_stories or window.low <= rule.surge_min_rise:
         return None
     baseline = share_before(connection, check, check.at - span, BASELINE)
     if not baseline or baseline.stories < rule.surge_min_stories:
         return None
     # The share is looked at after every post, so a plain test at 5% would often cry wolf.
-    if window.low <= baseline.high or window.share - baseline.share < rule.surge_min_rise:
+    if window.low - baseline.high <= rule.surge_min_rise:
         return None
     return Surge(check.outlet, check.lang, check.model, check.at - span, check.at, window, baseline)
 

@@ -1,11 +1,15 @@
 """The few words that drove a score, found cheaply enough to go in an alert."""
 
+import logging
 import threading
 from collections import OrderedDict
 
 from baitwatch.classify.explanations import DEFAULT_MASKS, WordWeight, explain
 from baitwatch.classify.model import Model
+from baitwatch.errors import ModelError
 from baitwatch.records import EnrichedPost
+
+log = logging.getLogger(__name__)
 
 MAX_WORDS = 5
 _MASKS_PER_WORD = 3
@@ -33,6 +37,10 @@ def driving_words(post: EnrichedPost, model: Model) -> list[WordWeight]:
 
 def _strongest(post: EnrichedPost, model: Model) -> list[WordWeight]:
     masks = len((post.headline or "").split()) * _MASKS_PER_WORD
-    words = explain(post, model, min(max(masks, _MIN_MASKS), DEFAULT_MASKS))
+    try:
+        words = explain(post, model, min(max(masks, _MIN_MASKS), DEFAULT_MASKS))
+    except ModelError as error:
+        log.warning("an alert goes without its words: %s", error)
+        return []
     words = sorted(words, key=lambda word: -word.weight)[:MAX_WORDS]
     return [w for w in words if w.weight > max(words[0].weight * _MIN_SHARE_OF_STRONGEST, 0)]

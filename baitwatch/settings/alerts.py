@@ -108,7 +108,7 @@ class AlertRule(Section):
     max_similarity: Share = 0.06
     surge_hours: float = Field(24, ge=1, le=24 * 7)
     surge_min_stories: int = Field(10, ge=1, le=1_000)
-    surge_min_rise: Share = 0.1
+    surge_min_rise: Share = 0.05  # The least gap between the two shares' intervals.
 
     max_per_hour: int = Field(20, ge=0, le=10**9)  # 0 lifts the cap.
     digest_seconds: Seconds = 60
