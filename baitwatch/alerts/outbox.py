@@ -31,6 +31,8 @@ CHAT_INTERVAL_S = 1.0
 NOTICES_PER_HOUR = 5
 # Time to render a batch. A sender that takes longer is doubled by another, under the same ids.
 LEASE_MARGIN_S = 5.0
+# A run of files stays for the first retry, but a dead endpoint must not hold it for long.
+LONGEST_AWAITED_RETRY_S = 10.0
 _JITTER = 0.2
 _ALERT_KINDS = (AlertKind.CLICKBAIT, AlertKind.MISMATCH, AlertKind.SURGE)
 
@@ -88,6 +90,7 @@ def record(
 
 def has_work_within(connection: Connection, settings: Settings, seconds: float) -> bool:
     """For a run whose posts are all stored. Its digests, with nothing left to gather, fall due."""
+    seconds = min(seconds, LONGEST_AWAITED_RETRY_S)
     if endpoints.is_busy_within(connection, settings.alerts, seconds):
         return True
     for rule in settings.alerts:

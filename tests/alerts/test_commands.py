@@ -75,5 +75,7 @@ def test_of_an_imported_file_only_fresh_posts_alert(desk, command, tmp_path):
     now = datetime.now(UTC).isoformat()
     lines = ["id,text,posted_at", f"new,{BAIT},{now}", f"old,{BAIT},2020-01-31", f"none,{BAIT},"]
     (tmp_path / "posts.csv").write_text("\n".join(lines))
-    command("run", "posts.csv", "--no-fetch", rules=[keys(min_score=0)]).check_returncode()
+    command(
+        "run", "posts.csv", "--no-fetch", rules=[keys(min_score=0, retry_seconds=[])]
+    ).check_returncode()
     assert desk.alerts() == ["new"]

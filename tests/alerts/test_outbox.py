@@ -136,7 +136,7 @@ def test_precision_counts_labels_of_the_wording_that_alerted(desk):
 def test_a_run_of_files_waits_for_answers_and_its_digest_but_not_for_late_retries(desk):
     def has_work():
         with desk.engine.begin() as connection:
-            return outbox.has_work_within(connection, desk.settings, 1)
+            return outbox.has_work_within(connection, desk.settings, 3_600)
 
     desk.use(rule(max_per_hour=1, digest_seconds=600, retry_seconds=[600], timeout_seconds=120))
     assert not has_work()
