@@ -84,7 +84,7 @@ def _import(
     from baitwatch.runtime.label_import import import_labels
     from baitwatch.storage.labels import Chosen
 
-    chosen, problems, rows = way and Chosen(way), [], 0
+    chosen, problems, rows = Chosen(way) if way else None, [], 0
     try:
         for path in files:
             result = import_labels(
@@ -111,14 +111,14 @@ def _import(
 
 def _summarise(path: Path, result: "Imported") -> None:
     notes = {
-        "new or changed labels": result.new_labels,
+        "stored as new or changed": result.new_labels,
         "texts stored as new posts": result.new_posts,
         "rows with no label": result.unlabelled_rows,
         "rows overruled by the same reviewer further down": result.superseded_rows,
         "rows not imported": len(result.problems),
     }
     counts = "".join(f"; {note}: {count:,}" for note, count in notes.items() if count)
-    say(f"{path}: rows imported: {result.rows:,}{counts}.")
+    say(f"{path}: labels read: {result.rows:,}{counts}.")
     if result.taken_as_corrections:
         say(
             "Nearly every row contradicts the model, so they count as corrections: they train,"

@@ -55,10 +55,10 @@ def retrain(
         say("Another retrain is running, so this one does nothing.")
         return
     say(entry.reason)
-    columns = ("decision", "model", "live_after", "labels", "pseudo_labels", *FIGURE_COLUMNS)
+    columns = ["decision", "model", "live_after", "labels", "pseudo_labels", *FIGURE_COLUMNS]
     row = [entry.decision, entry.model, entry.live_after, *map(entry.figures.get, columns[3:])]
     if format is not Format.TABLE:
-        columns, row = (*columns, "reason"), [*row, entry.reason]
+        columns, row = [*columns, "reason"], [*row, entry.reason]
     print_rows(columns, [row], format)
 
 
@@ -97,10 +97,10 @@ def list_models(
 
     with settings_and_database()[1].begin() as connection:
         if history:
-            columns = ("decided_at", "decision", "model", "live_after", *FIGURE_COLUMNS, "reason")
+            columns = ["decided_at", "decision", "model", "live_after", *FIGURE_COLUMNS, "reason"]
             rows = [[getattr(row, name) for name in columns] for row in model_history(connection)]
         else:
-            columns = ("name", "live", "recipe", "added_at")
+            columns = ["name", "live", "recipe", "added_at"]
             rows = [
                 [m.name, m.is_live, m.recipe, m.added_at] for m in promotion.list_models(connection)
             ]

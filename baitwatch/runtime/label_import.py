@@ -116,8 +116,8 @@ def _votes(matched: Matched, reviewer: str, chosen: Chosen, result: Imported) ->
                 unnamed[post.platform, post.post_id] += not row.reviewer
                 turn = unnamed[post.platform, post.post_id]
                 name = row.reviewer or (reviewer if turn == 1 else f"{reviewer} ({turn})")
-                earlier.append(votes.get((post.platform, post.post_id, name)))
-                votes[post.platform, post.post_id, name] = Vote(
+                earlier.append(votes.get(key := (post.platform, post.post_id, name.lower())))
+                votes[key] = Vote(
                     platform=post.platform,
                     post_id=post.post_id,
                     wording=post.wording,

@@ -68,8 +68,8 @@ _GIVE = text("""
     WHERE wording = (SELECT wording FROM posts WHERE platform = v.platform AND post_id = v.post_id)
       AND NOT EXISTS (
         SELECT FROM standing_votes s
-        WHERE (s.platform, s.post_id, s.wording, s.reviewer, s.answer)
-            = (v.platform, v.post_id, v.wording, v.reviewer, v.answer)
+        WHERE (s.platform, s.post_id, s.wording, lower(s.reviewer), s.answer)
+            = (v.platform, v.post_id, v.wording, lower(v.reviewer), v.answer)
           AND (v.type IS NULL OR v.type = s.type)
           AND (v.chosen = s.chosen OR v.chosen <> 'correction' OR s.chosen <> 'imported')
         OFFSET 0

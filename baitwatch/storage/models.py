@@ -60,6 +60,11 @@ def store_model(
     return bool(added)
 
 
+def is_stored_as(connection: Connection, name: str, files: Mapping[str, bytes]) -> bool:
+    digests = {file: [digest for digest, _ in _cut(content)] for file, content in files.items()}
+    return digests == _pieces_of(connection, name)
+
+
 def model_files(connection: Connection, name: str) -> dict[str, bytes]:
     read = text("SELECT content FROM model_pieces WHERE digest = :digest")
     return {
@@ -150,17 +155,20 @@ def held_out_calls(connection: Connection, name: str) -> dict[PostKey, Call]:
 
 
 def _store_pieces(connection: Connection, content: bytes) -> list[str]:
-    digests = []
-    for start in range(0, len(content), PIECE_BYTES):
-        piece = content[start : start + PIECE_BYTES]
-        row = {"digest": sha256(piece).hexdigest()}
+    pieces = _cut(content)
+    for digest, piece in pieces:
+        row = {"digest": digest}
         if not connection.scalar(text("SELECT true FROM model_pieces WHERE digest = :digest"), row):
             connection.execute(
                 text("INSERT INTO model_pieces VALUES (:digest, :piece) ON CONFLICT DO NOTHING"),
                 {**row, "piece": piece},
             )
-        digests.append(row["digest"])
-    return digests
+    return [digest for digest, _ in pieces]
+
+
+def _cut(content: bytes) -> list[tuple[str, memoryview]]:
+    pieces = (memoryview(content)[n : n + PIECE_BYTES] for n in range(0, len(content), PIECE_BYTES))
+    return [(sha256(piece).hexdigest(), piece) for piece in pieces]
 
 
 def _pieces_of(connection: Connection, name: str) -> dict[str, list[str]]:

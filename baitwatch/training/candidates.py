@@ -59,11 +59,11 @@ class Trial:
         self._learner = learner
         self._labelled = len(labelled)
         self._unlabelled = np.arange(unlabelled) + len(labelled)
-        fair = np.flatnonzero([row.is_fair for row in labelled])
+        fair = [place for place, row in enumerate(labelled) if row.is_fair]
         # A headline keeps its fold from night to night, so asking again is no second chance.
         folds = np.array([crc32(family_of(labelled[n].post).encode()) % FOLDS for n in fair])
         held = folds < max(_LEAST_FOLDS, math.ceil(FOLDS * ENOUGH_JUDGED / len(fair)))
-        self.judged: Places = fair[held]
+        self.judged: Places = np.array(fair)[held]
         self.labels: Floats = np.array([labelled[place].label for place in self.judged], float)
         self._folds = [folds[held] == fold for fold in np.unique(folds[held])]
 

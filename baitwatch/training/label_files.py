@@ -1,8 +1,10 @@
 """Reads a spreadsheet of labels: what each row says, and how it names its post."""
 
+import re
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from enum import StrEnum
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,13 +16,13 @@ from baitwatch.ingest.cells import is_missing, parse_id
 from baitwatch.ingest.columns import FIELDS, TEXT, column_name, first_of
 from baitwatch.ingest.table_posts import RowReader
 from baitwatch.ingest.validation import clean_text, safe_post
+from baitwatch.language.text import own_words
 from baitwatch.records import DeadLetter, Post
 from baitwatch.storage.labels import Answer, Chosen, ClickbaitType
 from baitwatch.training.corpora import LABEL_COLUMNS, parse_label
 
 MAX_ROWS = 200_000
 _COLUMNS = {
-    "label": (*LABEL_COLUMNS, "human_label"),
     "reviewer": ("reviewer", "annotator", "labeller", "labeler", "rater", "labelled_by", "editor"),
     "type": ("clickbait_type", "type"),
     "chosen": ("chosen",),
@@ -29,6 +31,7 @@ _COLUMNS = {
     "url": FIELDS["url"],
     "link": FIELDS["link"],
 }
+_NUMBERED_LABEL = re.compile(r"label_?\d+")
 _TYPES = {kind.value for kind in ClickbaitType}
 Choice = TypeVar("Choice", bound=StrEnum)
 
@@ -52,21 +55,28 @@ class Problem(Struct, frozen=True):
 
 class LabelFile:
     def __init__(self, path: Path, text_column: str | None = None) -> None:
-        table = self._table = tables.read_table(path, text_column)
+        table = tables.read_table(path, text_column)
         self.name = table.name
         self.unlabelled_rows = 0
+        self._rows = list(islice(table, MAX_ROWS + 1))
+        if len(self._rows) > MAX_ROWS:
+            raise InputError(f"{self.name} has more than {MAX_ROWS:,} rows: split it")
         found = {field: first_of(names, table.columns) for field, names in _COLUMNS.items()}
         self._reader = None
         if text_column or first_of(TEXT, table.columns):
             found["text"] = tables.text_column(table, text_column)
-            self._reader = RowReader(table, text_column)
+            rows = (row for row in self._rows if isinstance(row, tables.Row))
+            self._reader = RowReader(table, text_column, rows)
         # Exports have a column of this name for other things, such as "photo".
         kinds = {column_name(row.cells.get("type", "")) for row in table.sample} - {""}
         if found["type"] == "type" and kinds and kinds.isdisjoint(_TYPES):
             found["type"] = None
         self._columns = {field: column for field, column in found.items() if column}
         shown = ", ".join(column[:40] for column in table.columns[:20])
-        if "label" not in self._columns:
+        # A sheet may give each reviewer a column: label_1, label_2 and so on.
+        named = first_of((*LABEL_COLUMNS, "human_label"), table.columns)
+        self._labels = [c for c in table.columns if c == named or _NUMBERED_LABEL.fullmatch(c)]
+        if not self._labels:
             raise InputError(f"{self.name} has no column named label (its columns: {shown})")
         if self._columns.keys().isdisjoint({"id", "url", "link", "text"}):
             raise InputError(
@@ -75,17 +85,14 @@ class LabelFile:
             )
 
     def __iter__(self) -> Iterator[LabelRow | Problem]:
-        for count, row in enumerate(self._table, 1):
-            if count > MAX_ROWS:
-                raise InputError(f"{self.name} has more than {MAX_ROWS:,} rows: split it")
+        for row in self._rows:
             if isinstance(row, DeadLetter):
                 yield Problem(row.position, row.reason)
                 continue
             try:
-                if label := self._label(row):
-                    yield label
-                else:
-                    self.unlabelled_rows += 1
+                labels = [label for c in self._labels if (label := self._label(row, c))]
+                self.unlabelled_rows += not labels
+                yield from labels
             except BadRecordError as error:
                 yield Problem(f"line {row.line}", str(error))
 
@@ -94,12 +101,14 @@ class LabelFile:
         if not (self._reader and label.text):
             named = label.post_id or label.address or ""
             raise BadRecordError(f"no stored post has the id or address {named[:200]}")
+        if not own_words(label.text):
+            raise BadRecordError("its text has no words to find it by: give the post's id or url")
         return safe_post(self._reader.post(label.row.cells, datetime.now(UTC)))
 
-    def _label(self, row: tables.Row) -> LabelRow | None:
+    def _label(self, row: tables.Row, label_column: str) -> LabelRow | None:
         cells = {
             field: clean_text(cell)
-            for field, column in self._columns.items()
+            for field, column in (self._columns | {"label": label_column}).items()
             if not is_missing(cell := row.cells[column])
         }
         word = column_name(cells.get("label", ""))

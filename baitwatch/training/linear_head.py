@@ -185,7 +185,7 @@ def _dense_room(dense: Matrix, labels: Floats, chances: Matrix) -> Matrix:
     slopes, luck = errors @ features / len(labels) / scale, 1 / (len(labels) * scale)
     evidence = PRIOR["evidence"] * np.maximum(slopes**2 - 2 * luck, 0)
     variances = [
-        [PRIOR["slope"]],
+        np.full(1, PRIOR["slope"]),
         np.full(vector.shape[1], PRIOR["vector"] / spread),
         PRIOR["features"] / len(FEATURES.names) + evidence,
     ]
@@ -243,5 +243,6 @@ def _solve(
         shift = forward(step)
         while loss(solution + step, logits + shift) > before:
             step, shift = step / 2, shift / 2
-        solution, logits = solution + step, logits + shift
+        solution += step
+        logits = logits + shift
     return solution

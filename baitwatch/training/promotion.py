@@ -1,5 +1,6 @@
 """Which model is live: adding, promoting and rolling back, each with its row of history."""
 
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -7,10 +8,10 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, Engine
 
-from baitwatch.classify.live import cache_live_model
+from baitwatch.classify.live import cache_live_model, home_model
 from baitwatch.classify.manifest import MANIFEST, read_manifest
 from baitwatch.classify.model import BUNDLED, Model
-from baitwatch.errors import InputError
+from baitwatch.errors import InputError, ModelError
 from baitwatch.storage import models
 from baitwatch.storage.locks import lock
 from baitwatch.storage.models import Decision, Entry
@@ -29,7 +30,10 @@ class Listed(Struct, frozen=True):
 
 def list_models(connection: Connection) -> list[Listed]:
     live, bundled = models.live_name(connection), read_manifest(BUNDLED)
-    stored = [Listed(*row, row.name == live) for row in models.stored_models(connection)]
+    stored = [
+        Listed(m.name, m.recipe, m.added_at, m.name == live)
+        for m in models.stored_models(connection)
+    ]
     return [*stored, Listed(bundled.name, BUNDLED_ALIAS, None, live is None)]
 
 
@@ -39,11 +43,14 @@ def load_live(home: Path, engine: Engine) -> tuple[str | None, Model]:
         # Or a slow reader could put its older model over the copy that a promotion has just made.
         lock(connection, _LOCK, shared=True)
         name = models.live_name(connection)
-        files = models.model_files(connection, name) if name else None
-        # Loaded first, so that the home never points at a model that cannot be read here.
-        model = Model.from_files(files) if files else Model.load(BUNDLED)
-        cache_live_model(home, files)
-    return name, model
+        if name is None:
+            cache_live_model(home, None)
+            return None, Model.load(BUNDLED)
+        with suppress(ModelError):
+            if models.is_stored_as(connection, name, (cached := home_model(home)).files()):
+                return name, cached
+        cache_live_model(home, _loadable_files(connection, name))
+        return name, home_model(home)
 
 
 def add_model(engine: Engine, folder: Path, name: str | None = None) -> str:
@@ -68,7 +75,7 @@ def promote(home: Path, engine: Engine, name: str) -> str:
     stored = None if _is_bundled(name) else name
     if stored:
         with engine.begin() as connection:
-            Model.from_files(models.model_files(connection, stored))  # It must load here.
+            _loadable_files(connection, stored)
     with engine.begin() as connection:
         before = hold_live(connection)
         if models.live_name(connection) != stored:
@@ -111,6 +118,13 @@ def record(
     )
     models.record_decision(connection, entry)
     return entry
+
+
+def _loadable_files(connection: Connection, name: str) -> dict[str, bytes]:
+    """Neither the database nor the home may come to point at a model that cannot be read."""
+    files = models.model_files(connection, name)
+    Model.from_files(files)
+    return files
 
 
 def _is_bundled(name: str) -> bool:

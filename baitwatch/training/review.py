@@ -31,7 +31,7 @@ def review_queue(
 ) -> list[tuple[Candidate, Chosen]]:
     """The same on every call until a label or a post arrives."""
     rows = review_candidates(connection, lang, max(WINDOW_POSTS, limit))
-    candidates = (Candidate(*row) for row in rows)
+    candidates = (Candidate(**row._asdict()) for row in rows)
     return pick(candidates, model.threshold, random_share, limit, label_counts(connection))
 
 

@@ -100,13 +100,13 @@ def test_new_texts_become_posts_and_a_second_import_changes_nothing(load, engine
 def test_files_unsigned_rows_and_named_reviewers_are_separate_opinions(load, engine, post):
     load(f"id,label\n{X_ID},1\n{X_ID},1\n")
     load(f"id,label\n{X_ID},0\n", "omar.csv")
-    named = load(f"id,label,annotator\n{X_ID},1,Lea\n{X_ID},incomplete,Lea\n")
+    named = load(f"id,label,annotator\n{X_ID},1,Lea\n{X_ID},incomplete,LEA\n")
     assert named.superseded_rows == 1
     assert set(rows(engine, "SELECT reviewer, label, majority FROM human_labels")) == {
         ("dana", "clickbait", "clickbait"),
         ("dana (2)", "clickbait", "clickbait"),
         ("omar", "legitimate", "clickbait"),
-        ("Lea", "incomplete", "clickbait"),
+        ("LEA", "incomplete", "clickbait"),
     }
 
 
@@ -118,6 +118,11 @@ def test_a_list_of_the_models_mistakes_never_passes_for_a_sample(load, engine, a
     store(engine, *posts, score=0.9)
     load("id,label\n" + "".join(f"{post.post_id},no\n" for post in posts), chosen=asked)
     assert rows(engine, "SELECT DISTINCT chosen FROM human_labels") == [(recorded,)]
+
+
+def test_a_sheet_may_give_each_reviewer_a_column(load, engine, post):
+    assert load(f"id,Label 1,Label 2,Label 3\n{X_ID},1,0,0\n").new_labels == 3
+    assert human_label(engine, post) == "legitimate"
 
 
 def test_a_file_without_the_columns_says_which(load):

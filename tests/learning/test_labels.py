@@ -38,11 +38,11 @@ def test_the_majority_decides_and_ties_and_incomplete_are_left_out(engine):
 def test_a_reviewer_has_one_vote_and_undo_brings_back_the_earlier_one(engine, post):
     first = give(engine, post, "clickbait", type=ClickbaitType.TEASING)
     assert give(engine, post, "clickbait") is None
-    second = give(engine, post, "legitimate")
+    second = give(engine, post, "legitimate", "Dana")
     assert human_label(engine, post) == "legitimate"
     with engine.begin() as connection:
         assert undo_label(connection, second, "someone else") is None
-        assert undo_label(connection, second, "dana") == post.key
+        assert undo_label(connection, second, "Dana") == post.key
         assert [(row.answer, row.type) for row in labels_of(connection, post.key)] == [
             ("clickbait", "teasing")
         ]

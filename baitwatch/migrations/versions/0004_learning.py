@@ -24,8 +24,8 @@ CREATE INDEX votes_by_post ON votes (platform, post_id, wording);
 CREATE INDEX votes_by_wording ON votes (wording);
 
 CREATE VIEW standing_votes AS
-SELECT DISTINCT ON (platform, post_id, wording, reviewer) * FROM votes
-ORDER BY platform, post_id, wording, reviewer, id DESC;
+SELECT DISTINCT ON (platform, post_id, wording, lower(reviewer)) * FROM votes
+ORDER BY platform, post_id, wording, lower(reviewer), id DESC;
 
 CREATE FUNCTION majority(text, text, text) RETURNS text LANGUAGE sql STABLE RETURN (
     SELECT CASE WHEN bait > greatest(plain, unsure) THEN 'clickbait'
