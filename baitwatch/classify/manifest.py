@@ -8,8 +8,9 @@ A score is made in three steps:
 1. Each of `graphs` reads the inputs that it declares and gives a logit. The logits are summed
    by weight. Most models have one graph.
 2. The `calibration` of the post's language stretches and shifts the sum.
-3. If `heads` has a graph for the language, it reads the result (as a `Base` input) and gives the
-   final logit. Other languages never touch it, so their scores stay exactly as they were.
+3. If `heads` has an entry for the language, its own graphs and calibration give the final logit.
+   They may read the result so far, as a `Base` input. Other languages never touch them, so
+   their scores stay exactly as they were.
 
 Tables by language fall back on the key "*".
 """
@@ -85,6 +86,11 @@ class Calibration(Struct, frozen=True):
     intercept: float = 0.0
 
 
+class Head(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    graphs: Annotated[list[Graph], Meta(min_length=1)]
+    calibration: Calibration = Calibration()
+
+
 class AlertLevel(Struct, frozen=True):
     """A stricter threshold, with its precision and recall when 5% of posts are clickbait."""
 
@@ -109,15 +115,18 @@ class Manifest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     scripts: list[Annotated[str, Meta(pattern=r"^[A-Za-z_]+\Z")]]  # Unicode's names: "Latin".
     graphs: Annotated[list[Graph], Meta(min_length=1)]
     calibration: dict[str, Calibration] = field(default_factory=dict)
-    heads: dict[str, Graph] = field(default_factory=dict)
+    heads: dict[str, Head] = field(default_factory=dict)
     thresholds: dict[str, Share] = field(default_factory=dict)
     alert_levels: dict[str, AlertLevel] = field(default_factory=dict)
     scores: dict[str, dict[str, float]] = field(default_factory=dict)  # On dev data, by language.
 
+    def all_graphs(self) -> list[Graph]:
+        return self.graphs + [graph for head in self.heads.values() for graph in head.graphs]
+
     def file_names(self) -> list[str]:
         """Every file that serving reads."""
         names = {MANIFEST}
-        for graph in (*self.graphs, *self.heads.values()):
+        for graph in self.all_graphs():
             names |= {graph.file, graph.data_file or graph.file}
             names |= {part.tokenizer for part in graph.inputs.values() if isinstance(part, Tokens)}
         return sorted(names)

@@ -53,15 +53,21 @@ class Model:
             self.can_read = reader_of(self.manifest.scripts)
         except regex.error:
             raise ModelError(f"the model in {folder} names a script that Unicode lacks") from None
-        self._graphs = [LoadedGraph(graph, folder) for graph in self.manifest.graphs]
-        self._heads = {lang: LoadedGraph(g, folder) for lang, g in self.manifest.heads.items()}
+        # Several languages' heads may share a graph.
+        distinct = {repr(graph): graph for graph in self.manifest.all_graphs()}
+        loaded = {key: LoadedGraph(graph, folder) for key, graph in distinct.items()}
+        self._graphs = [loaded[repr(graph)] for graph in self.manifest.graphs]
+        self._heads = {
+            lang: [loaded[repr(graph)] for graph in head.graphs]
+            for lang, head in self.manifest.heads.items()
+        }
         self._parts = [part for graph in self.manifest.graphs for part in graph.inputs.values()]
         self._remembered: OrderedDict[bytes, Rows] = OrderedDict()
         self._lock = threading.Lock()
         self._temporary: TemporaryDirectory[str] | None = None
         # A model that cannot score is refused now, not in the middle of a stream.
         probe = self._run([_PROBE])
-        results = [probe, *(head.run([_PROBE], probe) for head in self._heads.values())]
+        results = [probe, *(_run_graphs(head, [_PROBE], probe) for head in self._heads.values())]
         if not all(np.isfinite(result).all() for result in results):
             raise ModelError(f"the model in {folder} gives no number for a post with no article")
         self._width = probe.shape[1]
@@ -91,15 +97,21 @@ class Model:
         level = for_language(self.manifest.alert_levels, lang, AlertLevel(0))
         return max(level.threshold, self.threshold(lang))
 
+    def can_judge(self, post: EnrichedPost) -> bool:
+        """A language with a head of its own was learnt, whatever its script."""
+        return bool(post.headline and (post.lang in self._heads or self.can_read(post.headline)))
+
     def scores(self, posts: Sequence[EnrichedPost]) -> list[float | None]:
         """The chance that each is clickbait; None with no headline, or in an unknown script."""
-        places = [n for n, p in enumerate(posts) if p.headline and self.can_read(p.headline)]
+        places = [n for n, p in enumerate(posts) if self.can_judge(p)]
         judged = [posts[place] for place in places]
         vectors = self.vectors(judged)
         logits = vectors[:, 0].astype(np.float64)
         for lang, head in self._heads.items():
-            for row in (row for row, post in enumerate(judged) if post.lang == lang):
-                logits[row] = head.run([judged[row]], vectors[row : row + 1])[0, 0]
+            if rows := [row for row, post in enumerate(judged) if post.lang == lang]:
+                results = _run_graphs(head, [judged[row] for row in rows], vectors[rows])
+                line = self.manifest.heads[lang].calibration
+                logits[rows] = line.slope * results[:, 0].astype(np.float64) + line.intercept
         scores: list[float | None] = [None] * len(posts)
         # Six decimals hide the last bits, which a matrix product changes with the size of a batch.
         chances = (0.5 + 0.5 * np.tanh(logits / 2)).round(6).tolist()
@@ -138,9 +150,15 @@ class Model:
             return [row for rows in pool.map(self._run, chunks) for row in rows]
 
     def _run(self, posts: Sequence[EnrichedPost]) -> Rows:
-        results = [(loaded.graph.weight, loaded.run(posts)) for loaded in self._graphs]
-        logit = np.sum([weight * rows[:, :1] for weight, rows in results], axis=0)
-        return np.hstack([logit, *(rows[:, 1:] for _, rows in results)])
+        return _run_graphs(self._graphs, posts)
+
+
+def _run_graphs(
+    graphs: Sequence[LoadedGraph], posts: Sequence[EnrichedPost], base: Rows | None = None
+) -> Rows:
+    results = [(loaded.graph.weight, loaded.run(posts, base)) for loaded in graphs]
+    logit = np.sum([weight * rows[:, :1] for weight, rows in results], axis=0)
+    return np.hstack([logit, *(rows[:, 1:] for _, rows in results)])
 
 
 def _usable_cores() -> int:

@@ -55,7 +55,7 @@ def write_calibrated(out: Path, manifest: Manifest, dev: Sequence[Example]) -> M
     judged = [
         (post, row.label)
         for post, row in zip(as_posts(dev), dev, strict=True)
-        if post.headline and model.can_read(post.headline)
+        if model.can_judge(post)
     ]
     posts, labels = [post for post, _ in judged], np.array([label for _, label in judged], float)
     if len(set(labels)) < 2:

@@ -33,6 +33,11 @@ class GraphBuilder:
         self._nodes.append(helper.make_node(kind, names, [next(self._names)], **attributes))
         return str(self._nodes[-1].output[0])
 
+    def split(self, value: str, parts: int) -> list[str]:
+        names = [next(self._names) for _ in range(parts)]
+        self._nodes.append(helper.make_node("Split", [value], names, axis=-1, num_outputs=parts))
+        return names
+
     def to_float(self, value: str) -> str:
         return self.op("Cast", value, to=onnx.TensorProto.FLOAT)
 

@@ -1,0 +1,140 @@
+"""The training loop: AdamW with warm-up, batches of similar length, and early stopping."""
+
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+import torch
+from msgspec import Meta, Struct
+from numpy.typing import ArrayLike, NDArray
+from sklearn.metrics import average_precision_score
+from transformers import get_linear_schedule_with_warmup
+
+from baitwatch.classify.manifest import ANY_LANGUAGE
+from baitwatch.errors import ModelError
+from baitwatch.training.calibration import language_rows
+from baitwatch.training.examples import Example
+from baitwatch.training.neural.network import Network, Rows, device, fast_arithmetic
+
+Positive = Annotated[int, Meta(ge=1)]
+Rate = Annotated[float, Meta(gt=0, le=1)]
+
+_WARM_UP_SHARE = 0.1
+_WEIGHT_DECAY = 0.01
+# The new layer starts from nothing, while the rest only needs a nudge.
+_HEAD_RATE_FACTOR = 10
+# Rows are sorted by length within this many batches: little padding, and still well shuffled.
+_SORTED_BATCHES = 30
+_REPORT_EVERY_S = 30
+
+log = logging.getLogger(__name__)
+
+
+class Schedule(Struct, frozen=True, kw_only=True):
+    epochs: Positive = 4
+    patience: Positive = 2  # Epochs without a better dev figure before training stops.
+    learning_rate: Rate = 5e-5
+    batch_size: Positive = 32
+
+
+@dataclass(frozen=True)
+class Lesson:
+    rows: Rows
+    targets: ArrayLike  # The chance of clickbait: a label, or a teacher's score.
+    weights: ArrayLike
+    anchors: torch.Tensor | None = None  # Vectors that the network's own should stay close to.
+    anchor_weight: float = 0.0
+
+
+def fit_network(
+    network: Network,
+    lesson: Lesson,
+    dev_rows: Rows,
+    dev: Sequence[Example],
+    schedule: Schedule,
+    seed: int,
+) -> None:
+    """Leave the network with the weights of its best epoch."""
+    network.to(device())
+    learnt = {name: value for name, value in network.named_parameters() if value.requires_grad}
+    groups = [
+        {"params": [value for name, value in learnt.items() if not name.startswith("head.")]},
+        {"params": network.head.parameters(), "lr": schedule.learning_rate * _HEAD_RATE_FACTOR},
+    ]
+    optimiser = torch.optim.AdamW(
+        groups, schedule.learning_rate, weight_decay=_WEIGHT_DECAY, fused=True
+    )
+    steps = schedule.epochs * -(-len(lesson.rows) // schedule.batch_size)
+    rates = get_linear_schedule_with_warmup(optimiser, int(steps * _WARM_UP_SHARE), steps)
+    chance = np.random.default_rng(seed)
+    best_figure, best_epoch, best_weights = -1.0, 0, {}
+    for epoch in range(1, schedule.epochs + 1):
+        batches = _batches(lesson.rows, schedule.batch_size, chance)
+        loss = _run_epoch(network, lesson, batches, optimiser, rates)
+        if not np.isfinite(loss):
+            raise ModelError("training diverged: set a lower learning_rate")
+        figure = dev_precision(network.logits(dev_rows), dev)
+        log.info("epoch %d: loss %.4f, dev average precision %.4f", epoch, loss, figure)
+        if figure >= best_figure:
+            best_figure, best_epoch = figure, epoch
+            best_weights = {name: value.detach().clone() for name, value in learnt.items()}
+        elif epoch - best_epoch >= schedule.patience:
+            log.info("stopping early, with the weights of epoch %d", best_epoch)
+            break
+    network.load_state_dict(best_weights, strict=False)
+    network.zero_grad()
+
+
+def dev_precision(logits: NDArray[np.float64], dev: Sequence[Example]) -> float:
+    """Average precision, each language counting the same. It is steadier than F1."""
+    labels = np.array([row.label for row in dev], float)
+    groups = language_rows(labels, [row.lang for row in dev])
+    parts = [rows for lang, rows in groups.items() if lang != ANY_LANGUAGE] or groups.values()
+    return float(np.mean([average_precision_score(labels[rows], logits[rows]) for rows in parts]))
+
+
+def _batches(rows: Rows, size: int, chance: np.random.Generator) -> list[NDArray[np.int64]]:
+    order = chance.permutation(len(rows))
+    order = order[
+        np.lexsort((rows.lengths[order], np.arange(len(rows)) // size // _SORTED_BATCHES))
+    ]
+    return [order[n * size : (n + 1) * size] for n in chance.permutation(-(-len(rows) // size))]
+
+
+def _run_epoch(
+    network: Network,
+    lesson: Lesson,
+    batches: list[NDArray[np.int64]],
+    optimiser: torch.optim.Optimizer,
+    rates: torch.optim.lr_scheduler.LRScheduler,
+) -> float:
+    network.train()
+    targets, weights = (
+        torch.tensor(np.asarray(values, np.float32), device=device())
+        for values in (lesson.targets, lesson.weights)
+    )
+    weights /= weights.mean()
+    total, reported = torch.zeros((), device=device()), time.monotonic()
+    for number, batch in enumerate(batches, 1):
+        places = torch.from_numpy(batch).to(device())
+        with fast_arithmetic():
+            logits, vectors = network(*lesson.rows.batch(batch))
+        loss = torch.nn.functional.binary_cross_entropy_with_logits(
+            logits, targets[places], weights[places]
+        )
+        if lesson.anchors is not None:
+            closeness = torch.cosine_similarity(vectors, lesson.anchors[places]).mean()
+            loss = loss + lesson.anchor_weight * (1 - closeness)
+        optimiser.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_([p for g in optimiser.param_groups for p in g["params"]], 1)
+        optimiser.step()
+        rates.step()
+        total += loss.detach()
+        if time.monotonic() - reported > _REPORT_EVERY_S:
+            log.info("batch %d of %d: loss %.4f", number, len(batches), float(total) / number)
+            reported = time.monotonic()
+    return float(total) / len(batches)
