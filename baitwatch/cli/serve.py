@@ -22,6 +22,7 @@ def serve(
     import os
 
     from baitwatch.runtime.live_model import LiveModel
+    from baitwatch.runtime.logs import configure_logging
     from baitwatch.runtime.threads import stop_on_signal
     from baitwatch.settings import load_settings
     from baitwatch.storage.database import open_database
@@ -32,6 +33,7 @@ def serve(
         if value is not None:
             os.environ[f"BAITWATCH_WEB__{name}"] = str(value)
     settings = load_settings()
+    configure_logging(settings)
     engine = open_database(settings)
     model = LiveModel(settings, engine)
     with stop_on_signal() as stop:

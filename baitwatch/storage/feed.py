@@ -37,12 +37,12 @@ _CONDITIONS = {
 
 
 class Filters(BaseModel, frozen=True, str_max_length=MAX_KEY_CHARS, use_enum_values=True):
-    q: str | None = Field(None, max_length=MAX_SEARCH_CHARS)
+    q: str | None = Field(default=None, max_length=MAX_SEARCH_CHARS)
     outlet: str | None = None
     lang: str | None = None
     platform: Platform | None = None
     label: Label | None = None
-    min_score: float | None = Field(None, ge=0, le=1)
+    min_score: float | None = Field(default=None, ge=0, le=1)
     by_people: bool | None = None
     since: date | None = None
     until: date | None = None
@@ -71,6 +71,8 @@ def newest_posts(connection: Connection, filters: Filters, count: int) -> Sequen
 
 def exported_posts(connection: Connection, filters: Filters) -> Iterator[Sequence[Row[Any]]]:
     """Every post that meets the filters, in batches, from one snapshot."""
+    # A download that stalls must not hold back vacuum for ever.
+    connection.execute(text("SET LOCAL idle_in_transaction_session_timeout = '10min'"))
     match = f"AND {MATCHES} OFFSET 0" if filters.q else ""
     return connection.execute(
         text(f"""

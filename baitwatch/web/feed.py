@@ -2,11 +2,12 @@
 
 import csv
 import io
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Annotated, TypeVar
 
-from fastapi import APIRouter, Depends, Response
+from fastapi import APIRouter, Depends, HTTPException, Response
 from fastapi.responses import StreamingResponse
 from sqlalchemy import Connection
 
@@ -20,12 +21,14 @@ from baitwatch.web.page import Page, ThisPage, link
 Option = TypeVar("Option")
 
 PAGE_POSTS = 40
+EXPORTS_AT_ONCE = 4
 _SCORE_STEPS = (0.25, 0.5, 0.75, 0.9)
 _PLACE = {"before", "before_platform", "before_id"}
 # Offered even when none of the newest posts is in them.
 _MAIN_LANGUAGES = ("ar", "en", "es", "he")
 
 router = APIRouter()
+_export_turns = threading.Semaphore(EXPORTS_AT_ONCE)
 
 
 @router.get("/")
@@ -74,8 +77,13 @@ def _listing(page: Page, filters: Filters) -> dict[str, object]:
 
 def _until_sent(page: ThisPage) -> Iterator[Connection]:
     """A connection that is given back when the download ends, however it ends."""
-    with page.engine.begin() as connection:
-        yield connection
+    if not _export_turns.acquire(blocking=False):
+        raise HTTPException(429, f"{EXPORTS_AT_ONCE} exports are running: wait for one to end.")
+    try:
+        with page.engine.begin() as connection:
+            yield connection
+    finally:
+        _export_turns.release()
 
 
 @router.get("/export.csv")

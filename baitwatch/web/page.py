@@ -61,13 +61,13 @@ class Page:
 
     @property
     def address(self) -> str:
-        url = self.request.url
-        return f"{url.path}?{url.query}" if url.query else url.path
+        path, query = self.request.scope["path"], self.request.query_params
+        return f"{path}?{query}" if query else str(path)
 
     def query(self, kind: type[Choice]) -> Choice:
         """A form sends its empty fields too; they choose nothing."""
         fields = self.request.query_params.items()
-        return kind.model_validate({name: value.strip() for name, value in fields if value.strip()})
+        return kind.model_validate({name: value for name, value in fields if value.strip()})
 
     def render(self, template: str, status: int = 200, /, **values: object) -> HTMLResponse:
         html = _TEMPLATES.get_template(template).render(page=self, **values)

@@ -40,6 +40,14 @@ def post_and_article(page: ThisPage, platform: Platform, post_id: PostId) -> Res
     )
 
 
+@router.get("/posts/{platform}/row")
+def as_listed(page: ThisPage, platform: Platform, post_id: PostId) -> Response:
+    """Lets the feed show a new label without moving any row."""
+    with page.engine.begin() as connection:
+        post, _ = post_or_404(connection, (platform.value, post_id))
+    return page.render("parts/post_row.html", post=post)
+
+
 # Apart from the page, because a large model takes seconds over it.
 @router.get("/posts/{platform}/words")
 def weighed_words(page: ThisPage, platform: Platform, post_id: PostId) -> Response:

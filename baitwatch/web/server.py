@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable
 
 import uvicorn
+from anyio.to_thread import current_default_thread_limiter
 from sqlalchemy import Engine
 
 from baitwatch.errors import SettingsError
@@ -16,12 +17,18 @@ from baitwatch.web.app import create_app
 
 # An export in progress gets this long to finish.
 SHUTDOWN_WAIT_S = 2
+# The rest wait their turn. In `run` the stream needs its share of the same pool of connections.
+REQUESTS_AT_ONCE = 8
 
 
 class _Server(uvicorn.Server):
     def __init__(self, config: uvicorn.Config, stop: threading.Event) -> None:
         super().__init__(config)
         self._stop = stop
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        current_default_thread_limiter().total_tokens = REQUESTS_AT_ONCE
+        await super().startup(sockets)
 
     async def on_tick(self, counter: int) -> bool:
         return await super().on_tick(counter) or self._stop.is_set()

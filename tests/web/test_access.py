@@ -131,6 +131,7 @@ def test_without_the_token_nothing_is_shown(locked):
         assert locked.get(path).headers["Location"].startswith("/sign-in?")
     assert locked.get("/static/%2e%2e/export.csv").status_code == 404
     assert locked.post("/labels").status_code == 401
+    assert locked.get("/", headers={"Host": "["}).status_code == 303
     for header in (b"", b"Bearer wrong", b"Bearer \xff", b"Basic " + TOKEN.encode()):
         refused = locked.post("/api/score", json=DRAFT, headers={"Authorization": header})
         assert (refused.status_code, refused.headers["WWW-Authenticate"]) == (401, "Bearer")

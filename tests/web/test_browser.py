@@ -91,9 +91,12 @@ def test_new_posts_arrive_but_wait_while_the_pointer_is_on_the_list(engine, tab)
 def test_a_label_from_the_feed_shows_in_sql_and_can_be_undone(engine, tab, baitwatch):
     tab.goto("/")
     post = tab.locator(".post", has_text=SOBER)
+    tab.get_by_role("button", name="Live").click()
+    store(engine, make_verdict(text="Pier closes", posted_at=NOON + timedelta(days=1)))
     post.get_by_role("button", name="Label it clickbait").click()
     give_name(tab)
     expect(post.locator(".badge")).to_have_text("Clickbait")
+    expect(tab.locator(".post .headline").first).to_have_text(SOBER)
     query = "SELECT model_label, human_label, label FROM labelled_posts WHERE post_id = '3'"
     assert baitwatch("sql", query, "--format", "csv").stdout.split()[1] == (
         "legitimate,clickbait,clickbait"

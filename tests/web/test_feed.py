@@ -1,5 +1,6 @@
 import csv
 import io
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from baitwatch.records import Label, Platform
 from baitwatch.storage import feed
 from baitwatch.storage.feed import Filters, newest_posts
-from baitwatch.web.feed import PAGE_POSTS
+from baitwatch.web.feed import EXPORTS_AT_ONCE, PAGE_POSTS
 from tests.support import NOON, make_verdict, rows, store, wait_until
 from tests.web.site import listed_ids, read, texts
 
@@ -139,3 +140,14 @@ def test_export_goes_past_one_batch_and_a_dropped_one_frees_its_connection(
     wait_until(lambda: engine.pool.checkedout() == 0)
     fetching = "query LIKE 'FETCH%' AND datname = current_database()"
     assert rows(engine, f"SELECT FROM pg_stat_activity WHERE {fetching}") == []
+
+
+def test_exports_past_the_limit_are_refused_until_one_ends(engine, client):
+    with ThreadPoolExecutor(EXPORTS_AT_ONCE) as pool:
+        with engine.begin() as connection:
+            connection.exec_driver_sql("LOCK posts")
+            held = [pool.submit(client.get, "/export.csv") for _ in range(EXPORTS_AT_ONCE)]
+            wait_until(lambda: engine.pool.checkedout() == EXPORTS_AT_ONCE + 1)
+            assert client.get("/export.csv").status_code == 429
+        assert {export.result().status_code for export in held} == {200}
+    wait_until(lambda: client.get("/export.csv").status_code == 200)

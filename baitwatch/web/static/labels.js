@@ -3,6 +3,7 @@
 import { fetchHtml, fill, reload, remember, request, say } from "./shared.js";
 
 const CHANGED_MEANWHILE = 409;
+const READING_MS = 2500;
 const reviewer = document.querySelector("#reviewer");
 const naming = document.querySelector("#naming");
 const listing = document.querySelector("#listing");
@@ -23,8 +24,21 @@ function askName() {
   });
 }
 
-async function showLabels() {
-  if (listing) return reload(listing);
+// In the feed only the one row changes, so that the next click lands where it was aimed.
+async function showRow(ballot) {
+  const query = new URLSearchParams({ id: ballot.get("post_id") });
+  const fresh = (await fetchHtml(`/posts/${ballot.get("platform")}/row?${query}`)).querySelector(".post");
+  const row = [...listing.querySelectorAll(".post")].find(({ dataset }) => dataset.key === fresh.dataset.key);
+  if (!row) return;
+  row.querySelector(".badge").replaceWith(fresh.querySelector(".badge"));
+  for (const button of row.querySelectorAll("button")) {
+    button.ariaPressed = fresh.querySelector(`button[value=${button.value}]`).ariaPressed;
+  }
+  listing.dataset.changes = Number(listing.dataset.changes ?? 0) + 1;
+}
+
+async function showLabels(ballot) {
+  if (listing) return ballot ? showRow(ballot) : reload(listing);
   const page = await fetchHtml(location.href);
   for (const region of document.querySelectorAll("[data-shows-labels]")) {
     fill(region, page.getElementById(region.id) ?? new DocumentFragment());
@@ -39,7 +53,7 @@ async function oneAtATime(action) {
     await action();
   } catch (error) {
     say(error.message);
-    if (error.status === CHANGED_MEANWHILE) await showLabels();
+    if (error.status === CHANGED_MEANWHILE) setTimeout(() => location.reload(), READING_MS);
   } finally {
     busy = false;
   }
@@ -49,8 +63,8 @@ async function give(form, button) {
   const body = new URLSearchParams(new FormData(form, button));
   if (!reviewer.dataset.name && !(await askName())) return;
   const { id } = await (await request("/labels", { method: "POST", body })).json();
-  if (id) given.push({ id, shown: queue?.cloneNode(true) });
-  await showLabels();
+  if (id) given.push({ id, ballot: body, shown: queue?.cloneNode(true) });
+  await showLabels(body);
   say(`Labelled ${body.get("answer")}.`, { undoable: Boolean(id) });
 }
 
@@ -62,10 +76,10 @@ async function undo(id) {
     if (error.status === 404 && place >= 0) given.splice(place, 1);
     throw error;
   });
-  const shown = place >= 0 && given.splice(place, 1)[0].shown;
+  const { shown, ballot } = place >= 0 ? given.splice(place, 1)[0] : {};
   // The queue itself may have moved on to newer posts.
   if (shown) fill(queue, shown);
-  else await showLabels();
+  else await showLabels(ballot);
   say("The label was taken back.");
 }
 

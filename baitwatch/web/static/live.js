@@ -1,15 +1,17 @@
 // Keeps the feed current without moving what someone is reading or about to click.
 
-import { fetchHtml, fill, reload } from "./shared.js";
+import { fetchHtml, fill, reload, say } from "./shared.js";
 
 const POLL_MS = 4000;
 const SUMMARY_MS = 60000;
 const TOP_PX = 160;
+const POINTER_REST_MS = 15000;
 const live = document.querySelector("#live");
 const listing = document.querySelector("#listing");
 const arrivals = document.querySelector("#arrivals");
 let paused = false;
 let offline = false;
+let pointedAt = 0;
 
 function showState() {
   live.setAttribute("aria-pressed", !paused);
@@ -17,27 +19,26 @@ function showState() {
   live.textContent = paused ? "Paused" : offline ? "Reconnecting" : "Live";
 }
 
+function isInUse() {
+  const pointing = listing.matches(":hover") && Date.now() - pointedAt < POINTER_REST_MS;
+  return pointing || !getSelection().isCollapsed;
+}
+
 async function refresh({ asked = false } = {}) {
-  const before = listing.firstElementChild;
+  const { changes } = listing.dataset;
   const fresh = await fetchHtml(listing.dataset.source);
-  if (before !== listing.firstElementChild) return; // A label has redrawn it meanwhile.
+  if (changes !== listing.dataset.changes) return; // A label was given meanwhile.
   const known = new Set([...listing.querySelectorAll(".post")].map((post) => post.dataset.key));
   const posts = [...fresh.querySelectorAll(".post")];
   const arrived = posts.filter((post) => !known.has(post.dataset.key));
-  const pointing = matchMedia("(hover: hover)").matches && listing.matches(":hover");
-  const selecting = !getSelection().isCollapsed;
-  const wait = !asked && known.size > 0 && (selecting || (arrived.length > 0 && (pointing || scrollY > TOP_PX)));
-  arrivals.hidden = !(wait && arrived.length);
+  const wait = !asked && (isInUse() || (arrived.length > 0 && scrollY > TOP_PX));
   const more = arrived.length === posts.length ? "+" : "";
   arrivals.textContent = `${arrived.length}${more} new ${arrived.length === 1 ? "post" : "posts"}`;
-  if (wait || (!arrived.length && sameText(fresh))) return;
+  arrivals.hidden = !(wait && arrived.length);
+  // Redrawing what has not changed would make a screen reader lose its place.
+  if (wait || (!arrived.length && fresh.textContent.trim() === listing.textContent.trim())) return;
   for (const post of arrived) post.classList.add("arrived");
   fill(listing, fresh);
-}
-
-// Redrawing between a press and its release would swallow the click.
-function sameText(fresh) {
-  return fresh.textContent.trim() === listing.textContent.trim();
 }
 
 function every(interval, work) {
@@ -55,9 +56,10 @@ if (live) {
     paused = !paused;
     showState();
   });
+  listing.addEventListener("pointermove", () => (pointedAt = Date.now()));
   arrivals.addEventListener("click", () => {
     scrollTo(0, 0);
-    refresh({ asked: true });
+    refresh({ asked: true }).catch((error) => say(error.message));
   });
   every(POLL_MS, refresh);
   every(SUMMARY_MS, () => reload(document.querySelector("#summary")));
