@@ -59,10 +59,13 @@ def read_examples(paths: Iterable[Path], text_column: str | None = None) -> list
 
 def _read(path: Path, asked: str | None) -> Iterator[Example]:
     table = tables.read_table(path, asked)
-    reader = _ExampleReader(table, asked)
+    rows = []
     for row in table:
         if isinstance(row, DeadLetter):
             raise InputError(f"{table.name}, {row.position}: {row.reason}")
+        rows.append(row)
+    reader = _ExampleReader(table, asked, rows)
+    for row in rows:
         try:
             yield from reader.examples(row.cells)
         except BadRecordError as error:
@@ -72,8 +75,8 @@ def _read(path: Path, asked: str | None) -> Iterator[Example]:
 class _ExampleReader:
     """Reads a row as `score` does, and its label, profile and origin besides."""
 
-    def __init__(self, table: tables.Table, asked: str | None) -> None:
-        self._posts = RowReader(table, asked)
+    def __init__(self, table: tables.Table, asked: str | None, rows: list[tables.Row]) -> None:
+        self._posts = RowReader(table, asked, look_ahead=rows)
         self._text = tables.text_column(table, asked)
         self._label = first_of(LABEL_COLUMNS, table.columns) or ""
         self._profile = {

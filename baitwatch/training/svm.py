@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 from scipy.sparse import csr_matrix
 from sklearn.base import clone
 from sklearn.feature_selection import SelectKBest
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV, StratifiedGroupKFold
 from sklearn.pipeline import Pipeline
 
@@ -92,12 +93,17 @@ def _search(
 ) -> dict[str, object]:
     grids = getattr(CLASSIFIERS[options.classifier], options.search)
     named = [{f"classifier__{key}": values for key, values in grid.items()} for grid in grids]
-    # The threshold is set afterwards, on dev rows, so the search judges the ranking alone.
-    search = GridSearchCV(pipeline, named, scoring="average_precision", cv=folds, refit=False)
+    search = GridSearchCV(pipeline, named, scoring=_merit, cv=folds, refit=False)
     log.info("searching the %s grid with %d folds", options.search, len(folds))
     best: dict[str, object] = search.fit(
         matrix, labels, classifier__sample_weight=weights
     ).best_params_
     shown = ", ".join(f"{key.removeprefix('classifier__')}={value}" for key, value in best.items())
-    log.info("chose %s (average precision %.3f)", shown, search.best_score_)
+    log.info("chose %s (merit %.3f)", shown, search.best_score_)
     return best
+
+
+def _merit(pipeline: Pipeline, rows: csr_matrix, labels: Any) -> float:
+    """Ranking alone would also favour margins too flat to calibrate, so F1 counts too."""
+    scorers = map(get_scorer, ("average_precision", "f1"))
+    return float(np.mean([scorer(pipeline, rows, labels) for scorer in scorers]))

@@ -14,10 +14,13 @@ log = logging.getLogger(__name__)
 
 
 def load_pretrained(name: str, masked: bool = False) -> tuple[Any, Any]:
-    """A tokenizer and its model, by Hugging Face name or folder, on the GPU if there is one."""
+    """A tokenizer and its model, by preset, Hugging Face name or folder; on any GPU."""
     import torch
     import transformers
 
+    from baitwatch.training.neural.pretrained import full_name
+
+    name = full_name(name)
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:

@@ -80,7 +80,9 @@ def _locally(
             raise MissingExtraError(f"{name} lacks {source} or {target}: set model to another")
         tokenizer.src_lang = source
         generation["forced_bos_token_id"] = tokenizer.get_lang_id(target)
-    elif model.config.model_type != "marian":
+        answers = continue_texts(tokenizer, model, texts, **generation)
+        return [text.removeprefix(tokenizer.get_lang_token(target)).strip() for text in answers]
+    if model.config.model_type != "marian":
         chat = not model.config.is_encoder_decoder
         texts = [prompts.translate(text, source, target, chat) for text in texts]
     return continue_texts(tokenizer, model, texts, **generation)
