@@ -29,6 +29,9 @@ UPDATE posts SET human_label = NULL WHERE human_label IS NOT NULL
     AND (platform, post_id) IN (SELECT platform, post_id FROM votes WHERE reviewer = 'benchmark');
 DELETE FROM votes WHERE reviewer = 'benchmark';
 DELETE FROM pseudo_votes;
+DELETE FROM model_decisions WHERE decided_at >= :started;
+DELETE FROM held_out_calls WHERE model IN (SELECT name FROM models WHERE added_at >= :started);
+DELETE FROM models WHERE added_at >= :started;
 """
 
 
@@ -56,6 +59,7 @@ def main() -> None:
         sys.exit("unset BAITWATCH_HOME and BAITWATCH_DATABASE_URL: this writes invented labels")
     engine = open_database(settings)
     with engine.begin() as connection:
+        began = connection.scalar(text("SELECT now()"))
         rows = connection.execute(text(SAMPLE), {"count": asked.labels}).all()
     try:
         with TemporaryDirectory() as folder:
@@ -73,7 +77,7 @@ def main() -> None:
         timed(settings.home, "retrain")
     finally:
         with engine.begin() as connection:
-            connection.execute(text(REMOVAL))
+            connection.execute(text(REMOVAL), {"started": began})
 
 
 if __name__ == "__main__":

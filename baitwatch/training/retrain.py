@@ -58,7 +58,8 @@ class _Retrain:
             self._labelled = one_to_each_headline(labelled_posts(connection))
             self._held_out = models.held_out_calls(connection, self._live.name)
         said = sorted((row.keys, row.label, row.is_fair) for row in self._labelled)
-        self._labels_digest = sha256(repr(said).encode()).hexdigest()
+        method = settings.model_dump_json(exclude={"promotion", "random_share"})
+        self._labels_digest = sha256(repr((said, method)).encode()).hexdigest()
 
     def run(self) -> Entry:
         adapted, needed = adapt_languages(
@@ -113,7 +114,7 @@ class _Retrain:
         if live_now != self._live.name:
             return "The live model was changed during this retrain"
         if models.was_set_aside(connection, self._labels_digest):
-            return "A model from these same labels was taken out of use by command"
+            return "A model from these same labels and settings was taken out of use by command"
         return None
 
     def _pseudo_votes(self, adapted: Mapping[str, Adapted]) -> list[PseudoVote]:

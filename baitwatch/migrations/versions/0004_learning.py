@@ -70,7 +70,7 @@ CREATE TABLE models (
     recipe text NOT NULL,
     added_at timestamptz NOT NULL DEFAULT now(),
     files jsonb NOT NULL,  -- Each file's name, and the digests of its pieces.
-    labels_digest text  -- Of the labels that a retrain made it from.
+    labels_digest text  -- Of the labels and settings that a retrain made it from.
 );
 
 -- Keyed by content, so that retrained models share one copy of their encoder.
