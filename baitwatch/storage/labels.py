@@ -166,21 +166,21 @@ def posts_named(
     connection: Connection, ids: Collection[str], addresses: Collection[str], texts: Collection[str]
 ) -> Sequence[Row[Any]]:
     """The posts and tombstones that a label file may mean, in one pass over the table."""
+    # Each test is made of every row, and lower() takes seconds on a million.
+    tests = {
+        "post_id = ANY(:ids)": ids,
+        "platform = 'file' AND split_part(post_id, '~', 1) = ANY(:ids)": ids,
+        "url = ANY(:addresses) OR link = ANY(:addresses)": addresses,
+        "headline = ANY(:texts) OR lower(headline) = ANY(:lowered)": texts,
+    }
+    wanted = " OR ".join(test for test, values in tests.items() if values) or "false"
+    lowered = [each.lower() for each in texts]
     return connection.execute(
-        text("""
+        text(f"""
             SELECT platform, post_id, deleted, url, link, wording, model_label, text, headline
-            FROM posts
-            WHERE post_id = ANY(:ids) OR split_part(post_id, '~', 1) = ANY(:ids)
-               OR url = ANY(:addresses) OR link = ANY(:addresses)
-               OR headline = ANY(:texts) OR lower(headline) = ANY(:lowered)
-            ORDER BY platform, post_id
+            FROM posts WHERE {wanted} ORDER BY platform, post_id
         """),
-        {
-            "ids": list(ids),
-            "addresses": list(addresses),
-            "texts": list(texts),
-            "lowered": [each.lower() for each in texts],
-        },
+        {"ids": list(ids), "addresses": list(addresses), "texts": list(texts), "lowered": lowered},
     ).all()
 
 
