@@ -1,15 +1,18 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from hypothesis import given, strategies
 from sqlalchemy import text
 
 from baitwatch.classify.explanations import WordWeight
 from baitwatch.records import Article, Kind, Label, Outcome, Platform
 from baitwatch.settings.alerts import AlertRule
 from baitwatch.settings.web import post_path
+from baitwatch.storage.feed import Filters
 from baitwatch.storage.models import Decision, Entry, record_decision
 from baitwatch.web import wording
 from baitwatch.web.highlights import shaded
+from baitwatch.web.outlets import Choice
 from tests.support import NOON, make_verdict, store
 from tests.web.site import PAGES, client_of, listed_ids, read, serving, texts
 
@@ -218,3 +221,20 @@ def test_rules_show_deliveries_and_precision_but_no_address(settings, engine):
     assert texts(page, ".rules strong") == ["75%"]
     assert texts(failed, "tbody .badge") == ["Failed", "Legitimate"]
     assert "hooks.example" not in str(page)
+
+
+def test_no_address_makes_the_server_fail(engine, client):
+    store(engine, *stories("0", 1, 1))
+    paths = [*PAGES, "/outlet", "/outlets/summary", "/export.csv", "/posts/x", "/sign-in"]
+    names = [*Filters.model_fields, *Choice.model_fields, "id", "skip", "rule", "status", "back"]
+    edges = ["0", "1", "-1", "1e99", "nan", "100000", "0001-01-01", "9999-12-31T23:59:59-23:00"]
+    values = strategies.sampled_from(edges) | strategies.text(max_size=20)
+
+    @given(
+        strategies.sampled_from(paths),
+        strategies.dictionaries(strategies.sampled_from(names), values, max_size=3),
+    )
+    def check(path, query):
+        assert client.get(path, params=query).status_code < 500
+
+    check()
