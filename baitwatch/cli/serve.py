@@ -21,9 +21,10 @@ def serve(
     """Serve the page: the feed, outlets, review queue and scoring API."""
     import os
 
+    from baitwatch.runtime.jobs import keep_rollups
     from baitwatch.runtime.live_model import LiveModel
     from baitwatch.runtime.logs import configure_logging
-    from baitwatch.runtime.threads import stop_on_signal
+    from baitwatch.runtime.threads import Threads, stop_on_signal
     from baitwatch.settings import load_settings
     from baitwatch.storage.database import open_database
     from baitwatch.web import server
@@ -36,7 +37,9 @@ def serve(
     configure_logging(settings)
     engine = open_database(settings)
     model = LiveModel(settings, engine)
-    with stop_on_signal() as stop:
+    with stop_on_signal() as stop, Threads(stop) as threads:
+        # Each label changes a day's counts, and no `run` may be there to recount them.
+        threads.start("rollups", lambda: keep_rollups(engine, stop))
         server.serve(
             settings,
             engine,

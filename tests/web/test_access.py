@@ -13,7 +13,7 @@ from baitwatch.settings.web import WebSettings
 from baitwatch.storage.database import connect
 from baitwatch.web.guard import MAX_QUERY_BYTES
 from baitwatch.web.sign_in import SESSION_COOKIE, session_until
-from tests.support import BAITWATCH, command_environment
+from tests.support import BAITWATCH, command_environment, make_verdict, rows, store, wait_until
 from tests.web.site import PAGES, TOKEN, client_of, serving
 
 DRAFT = {"text": "Ferry fares rise"}
@@ -62,7 +62,7 @@ def test_links_to_posts_use_the_address_that_people_open():
 
 
 def test_the_command_serves_until_it_is_stopped_and_names_a_taken_port(
-    settings, baitwatch, tmp_path
+    settings, engine, baitwatch, tmp_path
 ):
     with subprocess.Popen(
         [*BAITWATCH, "serve", "--port", "0"],
@@ -75,6 +75,8 @@ def test_the_command_serves_until_it_is_stopped_and_names_a_taken_port(
             url, port = re.search(r"(http://127\.0\.0\.1:(\d+))", server.stderr.readline()).groups()
             with client_of(url) as client:
                 assert client.get("/").status_code == 200
+            store(engine, make_verdict(outlet="Gazette"))
+            wait_until(lambda: rows(engine, "SELECT FROM day_counts"))
             second = baitwatch("serve", "--port", port)
         finally:
             server.send_signal(signal.SIGTERM)
