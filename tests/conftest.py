@@ -1,13 +1,14 @@
 import itertools
 import os
 import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import hypothesis
 import pytest
-from sqlalchemy import make_url
 
 from baitwatch.settings import Settings
-from baitwatch.storage.database import connect
+from baitwatch.storage.database import connect, public_address
 from baitwatch.storage.schema import migrate
 from baitwatch.storage.server import EmbeddedServer
 from tests.support import BAITWATCH
@@ -20,6 +21,7 @@ hypothesis.settings.register_profile(
     suppress_health_check=[hypothesis.HealthCheck.too_slow],
 )
 hypothesis.settings.load_profile("seeded")
+_database_numbers = itertools.count()
 
 # A developer's own settings must never reach a test.
 for name in [name for name in os.environ if name.startswith("BAITWATCH_")]:
@@ -27,25 +29,41 @@ for name in [name for name in os.environ if name.startswith("BAITWATCH_")]:
 
 
 @pytest.fixture(scope="session")
-def new_database(tmp_path_factory):
-    """Makes migrated databases on one real Postgres, and returns each one's URL."""
-    server = EmbeddedServer(tmp_path_factory.mktemp("postgres"))
-    url = make_url(server.start())
-    admin = connect(url).execution_options(isolation_level="AUTOCOMMIT")
-    numbers = itertools.count()
+def postgres():
+    """The owner's engine on one real server, which holds a migrated database to copy."""
+    with TemporaryDirectory() as home:
+        server = EmbeddedServer(Path(home))
+        admin = connect(server.start()).execution_options(isolation_level="AUTOCOMMIT")
+        try:
+            # No test cuts this machine's power.
+            execute(admin, "ALTER SYSTEM SET fsync = off", "SELECT pg_reload_conf()")
+            execute(admin, "CREATE DATABASE migrated")
+            migrated = connect(admin.url.set(database="migrated"))
+            migrate(migrated)
+            migrated.dispose()
+            yield admin
+        finally:
+            server.stop()
 
-    def create(name, template):
-        with admin.connect() as connection:
-            connection.exec_driver_sql(f"CREATE DATABASE {name} TEMPLATE {template}")
-        return url.set(database=name).render_as_string(hide_password=False)
 
-    try:
-        migrated = connect(create("migrated", "template0"))
-        migrate(migrated)
-        migrated.dispose()
-        yield lambda: create(f"test_{next(numbers)}", "migrated")
-    finally:
-        server.stop()
+def execute(engine, *statements):
+    with engine.connect() as connection:
+        for statement in statements:
+            connection.exec_driver_sql(statement)
+
+
+@pytest.fixture
+def new_database(postgres):
+    """Makes a migrated database for this test, and returns its URL."""
+    names = []
+
+    def create():
+        names.append(f"test_{next(_database_numbers)}")
+        execute(postgres, f"CREATE DATABASE {names[-1]} TEMPLATE migrated STRATEGY file_copy")
+        return public_address(postgres.url.set(database=names[-1]))
+
+    yield create
+    execute(postgres, *(f"DROP DATABASE {name} WITH (FORCE)" for name in names))
 
 
 @pytest.fixture

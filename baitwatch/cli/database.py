@@ -1,26 +1,17 @@
 """`sql` and `db`: querying and keeping the database."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from baitwatch.cli.opening import settings_and_database
 from baitwatch.cli.output import Format, FormatOption, print_rows, say
 from baitwatch.errors import InputError
-
-if TYPE_CHECKING:
-    from sqlalchemy import Engine
 
 commands = typer.Typer()
 db = typer.Typer(help="The database's address, upkeep and erasure.", no_args_is_help=True)
 commands.add_typer(db, name="db")
-
-
-def _engine() -> "Engine":
-    from baitwatch.settings import load_settings
-    from baitwatch.storage.database import open_database
-
-    return open_database(load_settings())
 
 
 @commands.command()
@@ -31,7 +22,8 @@ def sql(
     """Query the views, starting with labelled_posts."""
     from baitwatch.storage.queries import read_query
 
-    with read_query(_engine(), sys.stdin.read() if query == "-" else query) as (columns, rows):
+    _, engine = settings_and_database()
+    with read_query(engine, sys.stdin.read() if query == "-" else query) as (columns, rows):
         print_rows(columns, rows, format)
 
 
@@ -43,7 +35,7 @@ def url(
     from baitwatch.storage.analyst import analyst_url
     from baitwatch.storage.database import public_address
 
-    engine = _engine()
+    _, engine = settings_and_database()
     address = engine.url if owner else analyst_url(engine)
     if address is None:
         raise InputError("this database's login may not create the analyst role: use --owner")
@@ -65,7 +57,7 @@ def migrate() -> None:
     """Create or upgrade the tables and views. Every command also does so when needed."""
     from baitwatch.storage.schema import latest_revision
 
-    _engine()
+    settings_and_database()
     say(f"The database is at schema {latest_revision()}.")
 
 
@@ -80,7 +72,8 @@ def forget(
 
     if bool(post) == bool(author):
         raise InputError("give either --post ID_OR_URL or --author HANDLE")
-    with _engine().begin() as connection:
+    _, engine = settings_and_database()
+    with engine.begin() as connection:
         if post:
             erased = forget_post(connection, post, platform)
         else:
