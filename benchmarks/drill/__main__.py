@@ -80,7 +80,8 @@ def _run_on_one_machine(home: Path, traffic: Traffic) -> Rows:
         settings = Settings(home=home, database_url=postgres.start(), fetch=FETCH, kafka=None)
         engine = open_database(settings)
         stop = threading.Event()
-        run_records(DirectChain(Pipeline(settings, engine), stop), traffic.records, 1_800, stop)
+        chain = DirectChain(Pipeline(settings, engine), stop)
+        run_records(chain, traffic.records, stop, fetch=True, wait_s=1_800)
         return labelled_posts(engine)
 
 

@@ -51,15 +51,21 @@ def tls_context(broker: BrokerSettings) -> ssl.SSLContext | None:
 
 def client_options(settings: Settings) -> dict[str, Any]:
     """For kafka-python's producer and its admin client."""
-    broker = settings.broker
-    options = {
+    return {
         "bootstrap_servers": broker_addresses(settings),
         "client_id": "baitwatch",
-        "security_protocol": "SSL" if broker.tls else "PLAINTEXT",
-        "ssl_context": tls_context(broker),
         "bootstrap_timeout_ms": 5_000,
         "request_timeout_ms": 10_000,
         "reconnect_backoff_max_ms": 1_000,
+        **security_options(settings),
+    }
+
+
+def security_options(settings: Settings) -> dict[str, Any]:
+    broker = settings.broker
+    options: dict[str, Any] = {
+        "security_protocol": "SSL" if broker.tls else "PLAINTEXT",
+        "ssl_context": tls_context(broker),
     }
     if broker.password:
         options |= {
@@ -78,11 +84,10 @@ def sorted_failures() -> Iterator[None]:
         yield
     except (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError):
         raise BadRecordError("Kafka refuses it: it is over the topic's max.message.bytes") from None
-    except errors.SaslAuthenticationFailedError:
-        raise SettingsError(
-            "Kafka refused the login: check broker.sasl_mechanism, username and password"
-        ) from None
     except errors.KafkaError as error:
+        if error.retriable and "bootstrap" in str(error):
+            hint = "if it is up, check kafka, and tls and the login under [broker]"
+            raise UnavailableError(f"Kafka is not available: {error} ({hint})") from None
         if error.retriable:
             raise UnavailableError(f"Kafka is not available: {error}") from None
         raise SettingsError(f"Kafka refused; check [broker] and its ACLs: {error}") from None

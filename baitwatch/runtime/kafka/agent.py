@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import faust
-from aiokafka.errors import KafkaError
+from aiokafka import errors
 
 from baitwatch.errors import SettingsError, UnavailableError
 from baitwatch.runtime.files import BATCH_SIZE, BATCH_WAIT_S
@@ -20,6 +20,7 @@ from baitwatch.runtime.kafka.access import broker_addresses, tls_context
 from baitwatch.runtime.kafka.intake import QUEUED_MESSAGES, hold_flow, regulate_intake
 from baitwatch.runtime.kafka.messages import Stage
 from baitwatch.settings import Settings
+from baitwatch.storage.database import patiently
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +29,15 @@ COMMIT_INTERVAL_S = 1.0
 # With Kafka away, the last commit would wait for ever.
 STOP_TIMEOUT_S = 15
 WATCH_INTERVAL_S = 0.1
+# Past this without a poll, aiokafka leaves the group until the next poll, and Faust does not poll
+# until it has rejoined. So it has to outlast any outage of Postgres.
+MAX_POLL_INTERVAL_S = 365 * 86_400
+_REFUSALS = (
+    errors.GroupAuthorizationFailedError,
+    errors.InvalidSessionTimeoutError,
+    errors.SaslAuthenticationFailed,
+    errors.TopicAuthorizationFailedError,
+)
 
 
 class Message(NamedTuple):
@@ -35,6 +45,16 @@ class Message(NamedTuple):
     partition: int
     offset: int
     raw: bytes
+
+
+def consume(
+    settings: Settings,
+    stage: Stage,
+    work: Callable[[Sequence[Message]], None],
+    stop: threading.Event,
+) -> None:
+    """Faust rides out most outages. Where it gives up, a new agent resumes at the last commit."""
+    patiently(lambda: Agent(settings, stage, work).run(stop), stop)
 
 
 class Agent:
@@ -96,10 +116,10 @@ class Agent:
 
 
 def _explain(crash: BaseException) -> BaseException:
-    if isinstance(crash, TimeoutError) or (isinstance(crash, KafkaError) and crash.retriable):
-        return UnavailableError(f"Kafka is not available: {crash!r}")
-    if isinstance(crash, KafkaError):
+    if isinstance(crash, _REFUSALS):
         return SettingsError(f"Kafka refused a worker; check [broker] and its ACLs: {crash!r}")
+    if isinstance(crash, TimeoutError | errors.KafkaError):
+        return UnavailableError(f"Kafka is not available: {crash!r}")
     return crash
 
 
@@ -125,6 +145,7 @@ def _faust_app(settings: Settings, stage: Stage) -> faust.App:
         # Workers learn of a rebalance from their heartbeat.
         broker_heartbeat_interval=min(1, timeout_s / 3),
         broker_commit_interval=COMMIT_INTERVAL_S,
+        broker_max_poll_interval=MAX_POLL_INTERVAL_S,
         broker_max_poll_records=QUEUED_MESSAGES,
         # Out of reach: near it, Faust pauses partitions for a second at a time.
         stream_buffer_maxsize=2 * QUEUED_MESSAGES,

@@ -6,7 +6,7 @@ from typing import Any
 
 from kafka import KafkaAdminClient, TopicPartition
 from kafka.admin import OffsetSpec
-from kafka.errors import TopicAlreadyExistsError
+from kafka.errors import KafkaTimeoutError, TopicAlreadyExistsError
 from kafka.net.compat import KafkaNetClient
 
 from baitwatch.errors import SettingsError
@@ -30,7 +30,14 @@ def admin_client(settings: Settings) -> Iterator[KafkaAdminClient]:
             closing.callback(client.close)
             return client
 
-        admin = KafkaAdminClient(**client_options(settings), kafka_client=connect)
+        try:
+            admin = KafkaAdminClient(**client_options(settings), kafka_client=connect)
+        except KafkaTimeoutError:
+            if settings.broker.tls or settings.broker.password:
+                from baitwatch.runtime.kafka.handshake import check_handshake
+
+                check_handshake(settings)
+            raise
         closing.pop_all()
         with admin:
             yield admin

@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from kafka import KafkaProducer
+from kafka.errors import KafkaError
 
 from baitwatch.records import EnrichedPost, Post, Verdict
 from baitwatch.runtime.kafka.access import client_options, sorted_failures
@@ -55,7 +57,8 @@ class Publisher:
 
     def close(self) -> None:
         # Whatever is still unsent has been reported as failed.
-        self._producer.close(timeout=1)
+        with suppress(KafkaError):
+            self._producer.close(timeout=DELIVERY_TIMEOUT_S)
 
     def _publish(self, topic: Topic, messages: Iterable[tuple[Post, object]]) -> None:
         name = topic.under(self._prefix)
@@ -67,7 +70,9 @@ class Publisher:
             if not receipts:
                 return
             deadline = time.monotonic() + DELIVERY_TIMEOUT_S
-            self._producer.flush(DELIVERY_TIMEOUT_S)
+            # A flush also fails over other threads' messages. Only our receipts count.
+            with suppress(KafkaError):
+                self._producer.flush(DELIVERY_TIMEOUT_S)
             for receipt in receipts:
                 receipt.get(max(0, deadline - time.monotonic()))
         MESSAGES.labels(name, "produced").inc(len(receipts))

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
 from math import nan
@@ -11,13 +11,13 @@ from baitwatch.enrich.fetch_loop import FetchLoop
 from baitwatch.errors import BaitwatchError, UnavailableError
 from baitwatch.ingest.crawler import follow
 from baitwatch.runtime.jobs import run_jobs
-from baitwatch.runtime.kafka.agent import Agent, Message
+from baitwatch.runtime.kafka.agent import consume
 from baitwatch.runtime.kafka.cluster import lag
 from baitwatch.runtime.kafka.messages import Stage
 from baitwatch.runtime.kafka.services import Services, connected
 from baitwatch.runtime.kafka.steps import Steps
 from baitwatch.runtime.metrics import LAG, name_model
-from baitwatch.runtime.monitoring import check_database, monitored
+from baitwatch.runtime.monitoring import Checks, check_database, monitored
 from baitwatch.runtime.pipeline import Pipeline
 from baitwatch.runtime.threads import Threads
 from baitwatch.settings import Settings
@@ -46,24 +46,14 @@ def run_worker(
             )
         steps = Steps(pipeline, services.publisher, stop)
         if Stage.ENRICH in stages:
-            threads.start("enrich", partial(_consume, settings, Stage.ENRICH, steps.enrich, stop))
+            threads.start("enrich", partial(consume, settings, Stage.ENRICH, steps.enrich, stop))
             if fetch:
                 fetch_loop = FetchLoop(engine, settings.fetch, steps.send_again)
                 threads.start("fetch", partial(fetch_loop.run, stop))
         if Stage.CLASSIFY in stages:
             name_model(patiently(lambda: pipeline.model.current().name, stop))
-            classify = partial(_consume, settings, Stage.CLASSIFY, steps.classify, stop)
+            classify = partial(consume, settings, Stage.CLASSIFY, steps.classify, stop)
             threads.start("classify", classify)
-
-
-def _consume(
-    settings: Settings,
-    stage: Stage,
-    work: Callable[[Sequence[Message]], None],
-    stop: threading.Event,
-) -> None:
-    # Faust rides out most outages. Where it gives up, a new agent resumes at the last commit.
-    patiently(lambda: Agent(settings, stage, work).run(stop), stop)
 
 
 @contextmanager
@@ -71,7 +61,10 @@ def _serving(settings: Settings, stop: threading.Event) -> Iterator[tuple[Servic
     """The block starts threads. They run until `stop` is set or one of them fails."""
     with connected(settings, stop) as services:
         watch = _LagWatch(settings)
-        checks = {"postgres": partial(check_database, services.engine), "kafka": watch.check}
+        checks: Checks = {
+            "postgres": partial(check_database, services.engine),
+            "kafka": watch.check,
+        }
         with monitored(settings, checks), Threads(stop) as threads:
             # A daemon, because no shutdown should wait for a figure.
             threading.Thread(target=watch.run, args=(stop,), name="lag", daemon=True).start()
