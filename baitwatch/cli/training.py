@@ -17,13 +17,7 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-LabelledFiles = Annotated[
-    list[Path] | None,
-    typer.Argument(metavar="FILE", help="Tables with a text and a label column."),
-]
-FromDatabase = Annotated[
-    bool, typer.Option("--from-database", help="Use the stored posts that people have labelled.")
-]
+_FILES = typer.Argument(metavar="FILE", help="Tables with a text and a label column.")
 Unlabelled = Annotated[
     list[Path] | None, typer.Option(metavar="FILE", help="Headlines without labels; repeatable.")
 ]
@@ -47,7 +41,7 @@ def show_progress() -> None:
 @commands.command()
 def train(
     out: Annotated[Path, typer.Option(help="The folder to write the model to.")],
-    files: LabelledFiles = None,
+    files: Annotated[list[Path] | None, _FILES] = None,
     recipe: Annotated[str, typer.Option(help="svm, ngram, bert, hybrid, lora or distil.")] = "svm",
     assignments: Annotated[
         list[str] | None,
@@ -57,7 +51,9 @@ def train(
             help="An option of the recipe, or METHOD.KEY=VALUE for an augmentation; repeatable.",
         ),
     ] = None,
-    from_database: FromDatabase = False,
+    from_database: Annotated[
+        bool, typer.Option("--from-database", help="Add the stored posts that people labelled.")
+    ] = False,
     dev: Annotated[
         list[Path] | None,
         typer.Option(metavar="FILE", help="Rows to stop early and set thresholds on."),
@@ -110,7 +106,7 @@ def train(
 
 @commands.command()
 def evaluate(
-    files: LabelledFiles = None,
+    files: Annotated[list[Path], _FILES],
     model: Annotated[
         str, typer.Option(help="A model's folder, or the word live or bundled.")
     ] = "live",
@@ -121,7 +117,6 @@ def evaluate(
         int | None, typer.Option(min=1, help="Print this many of the worst errors instead.")
     ] = None,
     report: Annotated[Path | None, typer.Option(help="Write it all, with plots, as HTML.")] = None,
-    from_database: FromDatabase = False,
     text_column: TextColumn = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
@@ -129,13 +124,14 @@ def evaluate(
     from msgspec.structs import astuple
 
     from baitwatch.training import evaluation
+    from baitwatch.training.corpora import read_examples
 
     if against and errors:
         raise InputError("give --against or --errors; --report holds both")
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--report writes a web page: end {report} with .html")
     first, second = _model(model), _model(against) if against else None
-    examples = _examples(files, from_database, text_column)
+    examples = read_examples(files, text_column)
     judged = evaluation.judge(first, examples)
     if skipped := len(examples) - len(judged):
         say(f"left out {skipped} rows that have no label, or that a program made")

@@ -16,6 +16,7 @@ from baitwatch.records import Author, DeadLetter
 from baitwatch.training.augment.methods import METHODS
 from baitwatch.training.examples import GIVEN, NEVER_OBSERVED, Example
 
+MAX_WEIGHT = 1000
 # A person's label comes before the model's, which an export of `labelled_posts` also holds.
 LABEL_COLUMNS = ("human_label", "label", "clickbait", "is_clickbait", "class", "tag_value")
 # Each field of a profile is a column name too; these are its names in X's own exports.
@@ -130,6 +131,6 @@ def _weight(cell: str) -> float:
         weight = float(cell)
     except ValueError:
         weight = math.nan
-    if not 0 < weight < math.inf:
-        raise BadRecordError(f"the weight {cell[:40]!r} is not a number above 0")
+    if not 0 < weight <= MAX_WEIGHT:
+        raise BadRecordError(f"the weight {cell[:40]!r} is not above 0 and at most {MAX_WEIGHT}")
     return weight

@@ -88,8 +88,8 @@ def wilson(hits: int, trials: int) -> Interval:
 
 
 def calibration_bins(scores: Sequence[float] | Floats) -> NDArray[np.int64]:
-    bins = (np.asarray(scores) * CALIBRATION_BINS).astype(np.int64)
-    return np.minimum(bins, CALIBRATION_BINS - 1)
+    stretched = np.asarray(scores) * CALIBRATION_BINS
+    return np.asarray(stretched.clip(max=CALIBRATION_BINS - 1), np.int64)
 
 
 def _proportions(labels: Sequence[int], flagged: Sequence[bool]) -> dict[str, tuple[int, int]]:

@@ -86,7 +86,8 @@ def _mean_f1(labels: ArrayLike, calls: ArrayLike) -> tuple[float, Floats]:
     truth, flagged = np.asarray(labels, float), np.asarray(calls, float)
 
     def f1_of_seeds(weights: Floats) -> Floats:
-        return 2 * weights @ (flagged * truth).T / np.maximum(weights @ (flagged + truth).T, 1)
+        caught: Floats = weights @ (flagged * truth).T
+        return np.asarray(2 * caught / np.maximum(weights @ (flagged + truth).T, 1))
 
     by_seed = np.concatenate([f1_of_seeds(weights) for weights in resamples(len(truth), seed=0)])
     seeds = np.concatenate(list(resamples(len(flagged), seed=1)))
