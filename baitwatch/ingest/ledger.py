@@ -1,7 +1,9 @@
 """The crawler's way to the database, and the order that keeps a cursor behind its posts."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Any, TypeVar
@@ -11,17 +13,26 @@ from sqlalchemy import Connection, Engine
 
 from baitwatch.ingest.source import BudgetSpentError, Cursor, Deliver, Page, Source, SourceError
 from baitwatch.ingest.validation import clean_text
-from baitwatch.records import Platform, Post
+from baitwatch.records import DeadLetter, Platform, Post
 from baitwatch.storage import sources as stored
 from baitwatch.storage.database import patiently
 
 Result = TypeVar("Result")
 # Hundreds of polls run at once, and must not take every connection from the other stages.
 MAX_CONNECTIONS = 3
+DELIVERY_RECORDS = 256
 
 
 class StoppedError(Exception):
     """The crawler is stopping, and takes no more pages."""
+
+
+@dataclass
+class _Entry:
+    source: str
+    page: Page[Any]
+    cursor: str
+    is_safe: bool = False
 
 
 class Ledger:
@@ -31,6 +42,7 @@ class Ledger:
         self._stop = stop
         self._connections = threading.Semaphore(MAX_CONNECTIONS)
         self._delivering = threading.Lock()
+        self._waiting: deque[_Entry] = deque()
         self._closed = False
         self.fatal: Exception | None = None
 
@@ -53,28 +65,35 @@ class Ledger:
         return self.transact(lambda connection: stored.post_ids_by(connection, platform, author_id))
 
     def commit(self, source: Source[Any], page: Page[Any]) -> None:
-        """Make the records safe, and only then move the cursor."""
-        cursor = msgspec.json.encode(page.cursor).decode()
-        had_posts = any(isinstance(record, Post) for record in page.records)
+        """Return when the page's records are safe and its cursor has moved."""
+        entry = _Entry(source.name, page, msgspec.json.encode(page.cursor).decode())
+        if not page.records:
+            self.transact(lambda connection: _save(connection, [entry]))
+            return
+        self._waiting.append(entry)
+        with self._delivering:
+            while not entry.is_safe:
+                self._deliver_waiting()
 
-        def save(connection: Connection) -> None:
-            stored.save_cursor(connection, source.name, cursor, had_posts=had_posts)
-            if page.loss:
-                stored.record_loss(connection, source.name, *page.loss)
-
-        if page.records:
-            with self._delivering:
-                if self._closed or self.fatal:
-                    raise StoppedError
-                try:
-                    patiently(lambda: self._deliver(page.records), self._stop)
-                except Exception as error:
-                    # No source is at fault, and polling on would pay for posts that are dropped.
-                    self.fatal = None if self._stop.is_set() else error
-                    raise StoppedError from error
-                self.transact(save)
-        else:
-            self.transact(save)
+    def _deliver_waiting(self) -> None:
+        """Pages that queued up during one delivery share the next, so none waits for hundreds."""
+        if self._closed:
+            raise StoppedError
+        entries: list[_Entry] = []
+        records: list[Post | DeadLetter] = []
+        while self._waiting and len(records) < DELIVERY_RECORDS:
+            entries.append(self._waiting.popleft())
+            records += entries[-1].page.records
+        try:
+            patiently(lambda: self._deliver(records), self._stop)
+            self.transact(lambda connection: _save(connection, entries))
+        except Exception as error:
+            # No source is at fault, and polling on would pay for posts that are dropped.
+            self.fatal = None if self._stop.is_set() else error
+            self._closed = True
+            raise StoppedError from error
+        for entry in entries:
+            entry.is_safe = True
 
     def succeeded(self, source: Source[Any], read_at: datetime) -> None:
         self.transact(lambda connection: stored.record_success(connection, source.name, read_at))
@@ -98,3 +117,11 @@ class Ledger:
         """Wait for the page that is being delivered. None is delivered after it."""
         with self._delivering:
             self._closed = True
+
+
+def _save(connection: Connection, entries: Sequence[_Entry]) -> None:
+    for entry in entries:
+        had_posts = any(isinstance(record, Post) for record in entry.page.records)
+        stored.save_cursor(connection, entry.source, entry.cursor, had_posts=had_posts)
+        if entry.page.loss:
+            stored.record_loss(connection, entry.source, *entry.page.loss)

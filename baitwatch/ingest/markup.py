@@ -2,6 +2,7 @@
 
 import html
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 from baitwatch.errors import BadRecordError
@@ -18,7 +19,9 @@ class Markup(NamedTuple):
 
 def read_markup(markup: str) -> Markup:
     if "<" not in markup:
-        return Markup(html.unescape(markup).strip(), [])
+        # An entity with thousands of digits is a ValueError, which the parser below names.
+        with suppress(ValueError):
+            return Markup(html.unescape(markup).strip(), [])
     if len(markup) > MAX_MARKUP_CHARS or markup.count("<") > MAX_TAGS:
         raise BadRecordError(
             f"its HTML is past the limit of {MAX_MARKUP_CHARS:,} characters or {MAX_TAGS:,} tags"

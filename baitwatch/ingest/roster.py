@@ -20,9 +20,9 @@ from baitwatch.ingest.x.stream import StreamSource
 from baitwatch.settings import Settings
 from baitwatch.settings.sources import Outlet
 
-# Mastodon allows 300 calls in 5 minutes, and a poll makes two.
-MASTODON_SPACING_S = 2.5
-# Bluesky allows about 3,000 calls in 5 minutes, and X's timelines 10,000 in 15.
+# Mastodon allows 300 calls in 5 minutes, and a poll makes about three.
+MASTODON_SPACING_S = 3.5
+# Keeps the first polls after a start from arriving all at once.
 API_SPACING_S = 0.1
 # X asks that a refused stream wait 5 seconds at first.
 X_RECONNECT_S = 5.0
@@ -32,7 +32,7 @@ def build_sources(settings: Settings, ledger: Ledger) -> list[Source[Any]]:
     """A source that an outlet lists twice is followed once."""
     sources = (
         *_feeds(settings),
-        *_mastodon(settings),
+        *_mastodon(settings, ledger),
         *_bluesky(settings, ledger),
         *_x(settings, ledger),
     )
@@ -52,7 +52,7 @@ def _feeds(settings: Settings) -> Iterator[Source[Any]]:
             )
 
 
-def _mastodon(settings: Settings) -> Iterator[Source[Any]]:
+def _mastodon(settings: Settings, ledger: Ledger) -> Iterator[Source[Any]]:
     for outlet in settings.outlets:
         for handle in outlet.mastodon:
             base_url = settings.sources.mastodon.base_url or f"https://{handle.partition('@')[2]}"
@@ -63,6 +63,7 @@ def _mastodon(settings: Settings) -> Iterator[Source[Any]]:
                 lane=_lane(settings, f"mastodon {base_url}", MASTODON_SPACING_S),
                 handle=handle,
                 base_url=base_url,
+                ledger=ledger,
                 session=_session(settings),
             )
 

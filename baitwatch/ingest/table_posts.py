@@ -51,7 +51,7 @@ class RowReader:
         link = links[0] if links else None
         if not (text or link or "title" in cells):
             raise BadRecordError(f"its column {self._text!r} is empty")
-        if next(filter(None, row.values())).lower() in ("total", "totals") and cells:
+        if next(filter(None, row.values())).lower() in ("total", "totals") and len(row) > 1:
             raise BadRecordError("it is a row of totals")
         posted_at = self._dates.parse(cells["date"]) if "date" in cells else None
         handle = cells.get("author", "").removeprefix("@") or None

@@ -24,6 +24,12 @@ class Registration(NamedTuple):
     poll_seconds: float
 
 
+class StoredPost(NamedTuple):
+    post_id: str
+    version: int
+    posted_at: datetime
+
+
 class Health(NamedTuple):
     source: str
     state: str
@@ -165,6 +171,21 @@ def post_ids_by(connection: Connection, platform: str, author_id: str) -> list[s
         {"platform": platform, "author_id": author_id},
     )
     return list(found)
+
+
+def posts_before(
+    connection: Connection, outlet: str, author_id: str, before: datetime, limit: int
+) -> list[StoredPost]:
+    """An account's live posts, newest first."""
+    rows = connection.execute(
+        text("""
+            SELECT post_id, version, seen_at FROM posts
+            WHERE outlet = :outlet AND author_id = :author_id AND seen_at < :before AND NOT deleted
+            ORDER BY seen_at DESC FETCH FIRST :limit ROWS WITH TIES
+        """),
+        {"outlet": outlet, "author_id": author_id, "before": before, "limit": limit},
+    )
+    return [StoredPost(*row) for row in rows]
 
 
 def live_x_ids(connection: Connection) -> Iterator[tuple[str, str]]:

@@ -121,7 +121,8 @@ class Mastodon(Server):
             return Reply(self.account)
         if request.path == "/api/v1/accounts/7/statuses":
             limit = min(int(request.get("limit", 20)), 40)
-            later = sorted(number for number in statuses if number > int(request.get("min_id", 0)))
+            low, high = int(request.get("min_id", 0)), int(request.get("max_id", 2**63))
+            later = sorted(number for number in statuses if low < number < high)
             page = later[:limit] if request.get("min_id") else later[-limit:]
             return Reply([statuses[number] for number in reversed(page)])
         found = statuses.get(int(request.path.removeprefix("/api/v1/statuses/")))
@@ -135,11 +136,12 @@ class Bluesky(Server):
         super().__init__()
 
     def post(self, count):
-        for _ in range(count):
-            number = len(self.feed)
+        feed = self.feed
+        for number in range(len(feed), len(feed) + count):
             at = iso(datetime(2025, 4, 1, tzinfo=UTC) + timedelta(minutes=number))
             item = bluesky_item(f"3k{number}", indexed_at=at, createdAt=at, text=f"Notice {number}")
-            self.feed = [item, *self.feed]
+            feed = [item, *feed]
+        self.feed = feed
 
     def respond(self, request):
         if request.path == "/xrpc/app.bsky.actor.getProfiles":

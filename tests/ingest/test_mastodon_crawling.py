@@ -36,6 +36,22 @@ def test_edits_and_deletes_on_the_newest_page_are_followed(start, mastodon):
     assert (delete.key, delete.deleted) == (first.key, True)
 
 
+def test_older_stored_posts_are_gone_over_for_edits_and_deletes(start, mastodon, engine):
+    rows(
+        engine,
+        """INSERT INTO posts (platform, post_id, version, observed_at, seen_at, outlet, author_id)
+        SELECT 'mastodon', 'https://social.example/users/gazette/statuses/' || n, 1, now(),
+            timestamptz '2025-01-01Z' + n * interval '1 minute', 'Harbour Gazette', :account
+        FROM generate_series(1, 120) n RETURNING 1""",
+        account=status(1)["account"]["url"],
+    )
+    mastodon.statuses = {number: status(number) for number in range(1, 121) if number != 3}
+    mastodon.statuses[60] = status(60, "<p>Corrected</p>", edited_at="2025-01-02T00:00:00Z")
+    edit, delete = start().wait_for_posts(42)[40:42]
+    assert (edit.post_id, edit.text) == (status(60)["uri"], "Corrected")
+    assert (delete.post_id, delete.deleted) == (status(3)["uri"], True)
+
+
 def test_an_empty_page_alone_deletes_nothing(start, mastodon):
     mastodon.statuses = {1: status(1)}
     crawler = start()

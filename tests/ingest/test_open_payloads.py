@@ -71,6 +71,12 @@ def test_a_boost_has_the_originals_words_without_markup(read):
     assert (post.outlet, post.reply_count) == ("gazette@social.example", None)
 
 
+@pytest.mark.parametrize("content", ["<b>" * 3000, f"&#{'9' * 5000};"], ids=["tags", "entity"])
+def test_html_that_cannot_be_read_costs_only_its_status(read, content):
+    letter, post = read([status(1, content), status(2)])
+    assert ("its HTML" in letter.reason, post.text) == (True, "Harbour notice 2")
+
+
 def test_a_mastodon_thread_gives_its_statuses(read):
     posts = read({"ancestors": [status(1)], "descendants": [status(3, in_reply_to_id="2")]})
     assert [post.kind for post in posts] == [Kind.ORIGINAL, Kind.REPLY]

@@ -160,7 +160,7 @@ def test_a_date_far_down_settles_day_and_month(read):
         (b"b,Bad,,,more", "5 cells"),
         (b'b,"Never closed,', "do not pair up"),
         (b"b,,,", "'text' is empty"),
-        (b"Total,,,9", "is empty"),
+        (b",Total,,", "row of totals"),
         (b"b," + b"long " * 6000, "at most 25,000"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -107,11 +107,11 @@ def test_a_rate_limit_is_waited_out(crawl_x, x):
     ],
 )
 def test_a_refusal_of_the_app_stops_all_its_requests(crawl_x, x, reply, message):
-    x.fault = lambda _: reply
-    crawler = crawl_x([GAZETTE, COURIER], {"pacing_s": 1})
+    x.fault = lambda request: reply if request.path.endswith("gazette") else None
+    crawler = crawl_x([GAZETTE, COURIER])
     for source in ("x:gazette", "x:courier"):
         assert message in crawler.wait_for_state(source, "failing")
-    assert len(x.requests) <= 2
+    assert len(x.asked("gazette")) == 1
     assert len(crawler.gaps()) == 2
 
 
@@ -167,7 +167,7 @@ def test_new_funds_do_not_go_on_the_backlog(crawl_x, x):
     assert rich.gaps() == [("Harbour Gazette", "the X budget was spent")]
 
 
-@pytest.mark.parametrize(("month_left", "loud", "quiet"), [(1, 0, 49), (0.5, 24, 49), (0, 49, 49)])
+@pytest.mark.parametrize(("month_left", "loud", "quiet"), [(1, 0, 49), (0.5, 24, 49), (0, 39, 49)])
 def test_an_unused_share_is_released_as_the_month_passes(month_left, loud, quiet):
     spent = {"loud": 50, "quiet": 1}
     allowed = [allowance_usd(outlet, spent, 100, spent, month_left) for outlet in spent]
@@ -221,6 +221,16 @@ def test_a_streamed_post_is_counted_once_when_polling_meets_it(crawl_x, x, engin
     x.tweets = [live]
     crawler.wait_for_posts(2)
     assert spend(engine)[0] == 1
+
+
+def test_an_outlet_that_cannot_pay_leaves_the_open_stream(crawl_x, x):
+    crawler = crawl_x(stream=True, monthly_budget_usd=0.1)
+    stream = wait_until(lambda: x.streams)[0]
+    for number in range(16):
+        stream.put({"data": tweet(str(1764000000000000000 + number))})
+    crawler.wait_for_posts(16)
+    wait_until(lambda: not x.rules)
+    assert len(x.streams) == 1
 
 
 def test_a_silent_stream_is_reopened_and_polling_fills_in(crawl_x, x):

@@ -31,7 +31,7 @@ class _Account(Struct):
 
 class _Status(Struct):
     uri: str
-    account: _Account
+    account: Json
     content: str | None = None
     spoiler_text: str | None = None
     url: str | None = None
@@ -73,7 +73,7 @@ def _status_post(entry: Json, observed_at: datetime) -> Post:
     links = article_links(url for url in markup.links if url != quoted)
     links = links or article_links([dig(content.card, "url")])
     title = dig(content.card, "title")
-    author = _author(status.account)
+    author = account_author(status.account)
     return Post(
         platform=Platform.MASTODON,
         post_id=status.uri,
@@ -106,7 +106,8 @@ def _kind(status: _Status) -> Kind:
     return Kind.QUOTE if status.quote else Kind.ORIGINAL
 
 
-def _author(account: _Account) -> Author:
+def account_author(value: object) -> Author:
+    account = shaped(value, _Account)
     note = _read_profile_markup(account.note or "")
     fields = objects(account.fields)
     listed = [_read_profile_markup(str(field.get("value"))).links for field in fields]

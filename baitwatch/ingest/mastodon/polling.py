@@ -1,5 +1,6 @@
-"""Follows a Mastodon account. Its newest page is read each time, for edits and deletes."""
+"""Follows a Mastodon account. Nothing announces an edit or a delete, so posts are read again."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -12,12 +13,17 @@ from requests import Session
 
 from baitwatch.ingest.http import json_body
 from baitwatch.ingest.identity import tombstone
-from baitwatch.ingest.mastodon.payloads import status_payload
-from baitwatch.ingest.payloads import Json, dig, objects
+from baitwatch.ingest.ledger import Ledger
+from baitwatch.ingest.mastodon.payloads import account_author, status_payload
+from baitwatch.ingest.payloads import Json, dig, moment, objects
 from baitwatch.ingest.source import Page, Source, SourceError
-from baitwatch.records import Platform
+from baitwatch.records import Platform, Post
+from baitwatch.storage.sources import posts_before
 
 PAGE_SIZE = 40
+# Fewer than a page, so that one page covers them even if some statuses were never stored.
+REVIEWED_PER_POLL = 30
+_LOCAL_ID = re.compile(r"/statuses/(\d+)")
 _GONE = (HTTPStatus.NOT_FOUND, HTTPStatus.GONE)
 
 
@@ -26,6 +32,7 @@ class MastodonCursor(Struct):
     newest_id: str | None = None
     # The newest page: each status's id, with its uri and a mark of its edit and card.
     recent: dict[str, tuple[str, str]] = {}
+    reviewed_until: datetime | None = None  # How far back the round of older posts has come.
 
 
 @dataclass(kw_only=True, eq=False)
@@ -33,9 +40,11 @@ class MastodonSource(Source[MastodonCursor]):
     platform = Platform.MASTODON
     cursor_type = MastodonCursor
 
+    outlet: str
     handle: str
     base_url: str
     session: Session
+    ledger: Ledger
 
     def poll(self, cursor: MastodonCursor) -> Iterator[Page[MastodonCursor]]:
         with self.session:
@@ -49,7 +58,9 @@ class MastodonSource(Source[MastodonCursor]):
             while newest and (skipped := self._between(cursor, newest[0]["id"])):
                 cursor = replace(cursor, newest_id=str(skipped[-1]["id"]))
                 yield Page(self.records(status_payload(skipped)), cursor)
-            yield self._changes(cursor, newest)
+            yield (page := self._changes(cursor, newest))
+            if len(newest) >= PAGE_SIZE:
+                yield self._review(page.cursor, newest[0])
 
     def _between(self, cursor: MastodonCursor, end_id: object) -> list[Json]:
         """The next statuses after the cursor that come before `end_id`."""
@@ -78,6 +89,26 @@ class MastodonSource(Source[MastodonCursor]):
         moved = replace(cursor, newest_id=newest_id, recent=recent)
         return Page([*self.records(status_payload(changed)), *deleted], moved)
 
+    def _review(self, cursor: MastodonCursor, oldest_read: Json) -> Page[MastodonCursor]:
+        """Check the next few stored posts below the newest page, going round and round."""
+        author_id = account_author(oldest_read.get("account")).id or ""
+        before = cursor.reviewed_until or moment(oldest_read.get("created_at")) or datetime.now(UTC)
+        stored = self.ledger.transact(
+            lambda c: posts_before(c, self.outlet, author_id, before, REVIEWED_PER_POLL)
+        )
+        ids = {each: found[1] for each in stored if (found := _LOCAL_ID.search(each.post_id))}
+        statuses = self._statuses(cursor, max_id=max(map(int, ids.values())) + 1) if ids else []
+        records = self.records(status_payload(statuses))
+        current = {post.post_id: post for post in records if isinstance(post, Post)}
+        changes = []
+        for old, status_id in ids.items():
+            if (post := current.get(old.post_id)) and post.version > old.version:
+                changes.append(post)
+            elif post is None and self._is_gone(status_id):
+                changes.append(tombstone(self.platform, old.post_id, datetime.now(UTC)))
+        until = stored[-1].posted_at if len(stored) >= REVIEWED_PER_POLL else None
+        return Page(changes, replace(cursor, reviewed_until=until))
+
     def _is_gone(self, status_id: str) -> bool:
         try:
             self._get(f"statuses/{status_id}", dict)
@@ -87,10 +118,10 @@ class MastodonSource(Source[MastodonCursor]):
             raise
         return False
 
-    def _statuses(self, cursor: MastodonCursor, min_id: str | None = None) -> list[Json]:
+    def _statuses(self, cursor: MastodonCursor, **bounds: str | int) -> list[Json]:
         """Oldest first."""
         path = f"accounts/{cursor.account_id}/statuses"
-        statuses = objects(self._get(path, list, limit=PAGE_SIZE, min_id=min_id))
+        statuses = objects(self._get(path, list, limit=PAGE_SIZE, **bounds))
         by_id = {str(status["id"]): status for status in statuses if "id" in status}
         return [by_id[status_id] for status_id in sorted(by_id, key=_order)]
 

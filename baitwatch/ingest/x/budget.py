@@ -17,6 +17,8 @@ from baitwatch.ingest.x.tweets import included, page_entries
 from baitwatch.settings.sources import XSettings
 from baitwatch.storage.spending import first_spending_day, record_reads, spent_by_outlet
 
+# This much of an outlet's share is never lent, so that a quiet one can read to the month's end.
+LEAST_CLAIM = 0.2
 # Sums of prices are not exact in floating point.
 _ROUNDING_USD = 1e-9
 
@@ -52,7 +54,7 @@ def allowance_usd(
     """What is left once every other outlet's claim on the rest of the month is set aside."""
     share = budget_usd / len(outlets)
     claims = (
-        min(max(share - spent.get(other, 0), 0), share * share_left)
+        min(max(share - spent.get(other, 0), 0), share * max(share_left, LEAST_CLAIM))
         for other in outlets
         if other != outlet
     )

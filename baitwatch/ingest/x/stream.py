@@ -3,7 +3,7 @@
 import queue
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -50,23 +50,31 @@ class StreamSource(Source[StreamCursor]):
     ledger: Ledger
 
     def poll(self, cursor: StreamCursor) -> Iterator[Page[StreamCursor]]:
-        listener = open_client(self.settings, self.silence_s, _Listener)
         accounts = self._accounts()
         if not accounts:
             return
-        _set_rules(listener, sorted(accounts))
+        self._set_rules(accounts)
+        ruled, checked_at = set(accounts), time.monotonic()
+        listener = open_client(self.settings, self.silence_s, _Listener)
         query = {"tweet_fields": TWEET_FIELDS, "expansions": ["referenced_tweets.id"]}
         threading.Thread(target=listener.filter, kwargs=query, daemon=True).start()
-        checked_at = time.monotonic()
         try:
             for line in listener.lines():
                 yield Page(self._line_records(line, accounts) if line else [], cursor)
                 if line or time.monotonic() - checked_at >= HEARTBEAT_S:
-                    checked_at = time.monotonic()
-                    if self._accounts().keys() != accounts.keys():
-                        return
+                    current, checked_at = self._accounts(), time.monotonic()
+                    # A post may still be on its way for an account whose rule has just gone.
+                    accounts |= current
+                    if current.keys() != ruled:
+                        self._set_rules(ruled := set(current))
         finally:
             listener.abandon()
+
+    def _set_rules(self, user_ids: Collection[str]) -> None:
+        """X applies new rules to the open connection."""
+        client = open_client(self.settings, self.silence_s, tweepy.StreamingClient)
+        with client.session:
+            _replace_rules(client, sorted(user_ids))
 
     def _accounts(self) -> _Accounts:
         """Those whose timeline has looked them up, and whose outlet can pay for another post."""
@@ -90,7 +98,7 @@ class StreamSource(Source[StreamCursor]):
         return self.records(page_payload(body, user), outlet) if user else []
 
 
-def _set_rules(client: Any, user_ids: Sequence[str]) -> None:
+def _replace_rules(client: Any, user_ids: Sequence[str]) -> None:
     """Rules with another tag are somebody else's, and stay."""
     wanted = {
         " OR ".join(f"from:{user_id}" for user_id in user_ids[start : start + ACCOUNTS_PER_RULE])
