@@ -35,6 +35,7 @@ def score(
     """Label posts and print them, with no database and no network."""
     from baitwatch.classify.live import home_model
     from baitwatch.classify.model import Model
+    from baitwatch.ingest.identity import given_id
     from baitwatch.runtime.files import read_files
     from baitwatch.runtime.scoring import score_records, score_text
     from baitwatch.settings import load_settings
@@ -54,7 +55,7 @@ def score(
         if format is Format.TABLE:
             print_rows(SCORE_COLUMNS, map(_cells, verdicts), format)
         else:
-            rows = ((*_cells(verdict), *verdict.post.key) for verdict in verdicts)
+            rows = ((*_cells(v), v.post.platform, given_id(v.post)) for v in verdicts)
             print_rows(SCORE_COLUMNS + ID_COLUMNS, rows, format)
     finally:
         if set_aside.count:

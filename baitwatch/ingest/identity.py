@@ -15,6 +15,12 @@ def fingerprint(*parts: str | None) -> str:
     return blake2b(joined.encode("utf-8", "surrogatepass"), digest_size=12).hexdigest()
 
 
+def given_id(post: Post) -> str:
+    """The id as its file has it, without the mark that keeps two tables' row numbers apart."""
+    number = post.post_id.partition("~")[0]
+    return number if post.platform is Platform.FILE and number.isdigit() else post.post_id
+
+
 def version_at(edited_at: datetime | None) -> int:
     """Never 0, so that a platform's own copy outranks one that went through a spreadsheet."""
     return max(1, (edited_at - EPOCH) // MICROSECOND) if edited_at else 1

@@ -15,6 +15,7 @@ from baitwatch.runtime.isolation import isolating
 from baitwatch.runtime.metrics import count_verdicts
 from baitwatch.runtime.pipeline import Pipeline
 from baitwatch.storage.database import patiently
+from baitwatch.storage.row_numbers import keep_own_numbers
 
 Records = Sequence[Post | DeadLetter]
 
@@ -67,8 +68,9 @@ class DirectChain:
 
     def _judge(self, records: Records) -> list[Verdict]:
         def attempt() -> list[Verdict]:
+            numbered = keep_own_numbers(self.pipeline.engine, posts)
             with self.pipeline.engine.connect() as connection:
-                enriched = self.pipeline.enrich(connection, posts)
+                enriched = self.pipeline.enrich(connection, numbered)
             return self.pipeline.classify(enriched)
 
         posts = [record for record in records if isinstance(record, Post)]

@@ -100,6 +100,16 @@ def test_killed_run_ends_with_the_rows_of_a_clean_one(
     assert "0 new or changed" in baitwatch("run", "--no-fetch", path).stderr
 
 
+def test_two_tables_with_the_same_row_numbers_lose_no_post(baitwatch, engine, tmp_path):
+    (tmp_path / "first.csv").write_text(f"id,text\n1,{SOBER}\n")
+    (tmp_path / "second.csv").write_text(f"id,text\n1,{BAIT}\n2,{BAIT}\n")
+    baitwatch("run", "first.csv", "second.csv", "first.csv")
+    stored = rows(engine, "SELECT left(post_id, 2), text FROM labelled_posts ORDER BY post_id")
+    assert stored == [("1", SOBER), ("1~", BAIT), ("2", BAIT)]
+    scored = records(baitwatch("score", "second.csv", "--format", "jsonl"))
+    assert [row["post_id"] for row in scored] == ["1", "2"]
+
+
 def test_embedded_address_works_after_the_command_has_exited(baitwatch):
     assert baitwatch("run", "--no-fetch", "-", input=SOBER).returncode == 0
     connection = psycopg2.connect(baitwatch("db", "url").stdout.strip())

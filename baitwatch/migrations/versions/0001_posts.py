@@ -62,6 +62,9 @@ CREATE TABLE post_records (
     PRIMARY KEY (platform, post_id)
 );
 
+-- Which row of which table is stored under each small number.
+CREATE TABLE row_numbers (number text PRIMARY KEY, marked_id text NOT NULL);
+
 -- Hashes of the ids and handles of authors whose posts must never be stored again.
 CREATE TABLE forgotten_authors (name_hash text PRIMARY KEY);
 
