@@ -133,9 +133,13 @@ def unrepeated(engine: Engine, client: httpx.Client) -> dict[str, Callable[[], h
         post = next(posts)
         return client.get(link(f"/posts/{post.platform}/words", id=post.post_id))
 
+    def long_draft() -> dict[str, object]:
+        return {"text": " ".join(post.text for post in islice(posts, 6)), "weigh": True}
+
     return {
-        "A post's highlights": highlights,
-        "Check, with highlights": lambda: client.post("/score", data={"text": next(posts).text}),
+        "Check": lambda: client.post("/score", data={"text": next(posts).text}),
+        "Highlights of a headline": highlights,
+        "Highlights of a long post": lambda: client.post("/score", data=long_draft()),
         "POST /api/score": lambda: client.post("/api/score", json={"text": next(posts).text}),
     }
 

@@ -55,7 +55,7 @@ def weighed_words(page: ThisPage, platform: Platform, post_id: PostId) -> Respon
         post, enriched = post_or_404(connection, (platform.value, post_id))
     model = page.model.current()
     return page.render(
-        "parts/words.html",
+        "parts/post_words.html",
         pieces=shaded(enriched.headline or "", explain(enriched, model)),
         lang=post.lang,
         other_model=model.name if model.name != post.model else None,

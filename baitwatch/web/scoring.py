@@ -88,7 +88,10 @@ def empty_box(page: ThisPage) -> Response:
 
 # A post, so that an unpublished headline stays out of histories and proxies' logs.
 @router.post("/score")
-def filled_box(page: ThisPage, text: Annotated[str, Form()] = "") -> Response:
+def filled_box(
+    page: ThisPage, text: Annotated[str, Form()] = "", weigh: Annotated[bool, Form()] = False
+) -> Response:
+    """The box asks twice: for the score, which is quick, and then to weigh the words."""
     if not text.strip():
         return empty_box(page)
     model = page.model.current()
@@ -99,5 +102,5 @@ def filled_box(page: ThisPage, text: Annotated[str, Form()] = "") -> Response:
         text=text,
         verdict=verdict,
         threshold=model.threshold(post.lang),
-        pieces=shaded(post.headline or "", explain(post, model)),
+        pieces=shaded(post.headline or "", explain(post, model)) if weigh else None,
     )

@@ -186,6 +186,7 @@ def test_markup_stays_text_on_every_page(engine, tab):
     check(".ranking .outlet")
     tab.goto("/score")
     tab.locator("#draft").fill(MARKUP)
+    expect(tab.locator("#result .legend")).not_to_be_empty()
     check("#result .headline")
     assert dialogs == []
 
@@ -211,7 +212,7 @@ def test_the_box_beside_the_feed_checks_a_headline(tab):
     tab.get_by_label("Check a headline").fill(BAIT)
     tab.keyboard.press("Enter")
     expect(tab.locator("#result .badge")).to_have_text("Clickbait")
-    tab.wait_for_load_state()
+    expect(tab.locator("#result .legend")).not_to_be_empty()
     tab.locator("#draft").fill(SOBER)
     expect(tab.locator("#result .badge")).to_have_text("Legitimate")
 

@@ -49,16 +49,19 @@ async function check() {
   clearTimeout(typingTimer);
   const text = draft.value;
   try {
-    const page = await fetchHtml("/score", { method: "POST", body: new URLSearchParams({ text }) });
-    if (text !== draft.value) return;
-    draft.dir = page.querySelector("#draft").dir;
-    fill(document.querySelector("#result"), page.querySelector("#result"));
+    for (const weigh of [false, true]) {
+      const page = await fetchHtml("/score", { method: "POST", body: new URLSearchParams({ text, weigh }) });
+      if (text !== draft.value) return;
+      draft.dir = page.querySelector("#draft").dir;
+      fill(document.querySelector("#result"), page.querySelector("#result"));
+    }
   } catch (error) {
     document.querySelector("#result").replaceChildren();
     say(error.message);
   }
 }
 
+if (checking && draft.value) check();
 checking?.addEventListener("submit", (event) => {
   event.preventDefault();
   check();
