@@ -17,6 +17,7 @@ from baitwatch.settings import Settings
 from baitwatch.storage.articles import pending_article_count
 
 PROGRAM = (sys.executable, "-m", "baitwatch")
+STOP_TIMEOUT_S = 120
 ROOT = Path(__file__).parents[1]
 
 
@@ -57,7 +58,10 @@ class Worker:
 
     def stop(self) -> int:
         self.process.terminate()
-        return self.process.wait()
+        try:
+            return self.process.wait(STOP_TIMEOUT_S)
+        finally:
+            self.kill()
 
     def kill(self) -> None:
         self.process.kill()

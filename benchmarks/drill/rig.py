@@ -75,10 +75,15 @@ class Rig:
         process.send_signal(signal.SIGCONT)
 
     def restart_kafka(self, posts: Posts) -> None:
-        self._take_kafka_away(posts, crash=False, outage_s=0)
+        with self._without_kafka(posts, crash=False):
+            pass
 
     def crash_kafka(self, posts: Posts) -> None:
-        self._take_kafka_away(posts, crash=True, outage_s=KAFKA_OUTAGE_S)
+        """While it is away, one worker gets SIGTERM and the other waits."""
+        with self._without_kafka(posts, crash=True):
+            time.sleep(KAFKA_OUTAGE_S)
+            self._retire(self.workers[0])
+        self.start_workers()
 
     def restart_postgres(self, posts: Posts) -> None:
         with self._without_postgres(posts):
@@ -168,13 +173,16 @@ class Rig:
             over.set()
             sending.result()
 
-    def _take_kafka_away(self, posts: Posts, *, crash: bool, outage_s: float) -> None:
+    @contextmanager
+    def _without_kafka(self, posts: Posts, *, crash: bool) -> Iterator[None]:
         half = len(posts) // 2
         self._keep_busy(posts[:half])
         with self._trickling(posts[half:]):
             self._broker.stop(crash=crash)
-            time.sleep(outage_s)
-            self._broker.start()
+            try:
+                yield
+            finally:
+                self._broker.start()
 
     @contextmanager
     def _without_postgres(self, posts: Posts) -> Iterator[None]:

@@ -6,7 +6,7 @@ from kafka import KafkaProducer
 from kafka.admin import ConfigResource
 
 from baitwatch.errors import SettingsError
-from baitwatch.runtime.kafka import intake
+from baitwatch.runtime.kafka import faust_mends
 from baitwatch.runtime.kafka.agent import consume
 from baitwatch.runtime.kafka.cluster import admin_client
 from baitwatch.runtime.kafka.messages import Stage, Topic
@@ -84,9 +84,9 @@ def test_work_that_outlasts_the_session_keeps_its_place_in_the_group(topics):
 
 
 def test_large_messages_wait_in_kafka_while_the_work_is_held_up(topics, monkeypatch):
-    monkeypatch.setattr(intake, "QUEUED_BYTES", 1_000_000)
+    monkeypatch.setattr(faust_mends, "QUEUED_BYTES", 1_000_000)
     queued = []
-    regulate = intake.regulate_intake
+    regulate = faust_mends.regulate_intake
 
     def watch_the_queue(stream):
         regulate(stream)

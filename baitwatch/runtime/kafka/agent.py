@@ -14,10 +14,16 @@ from typing import Any, NamedTuple
 import faust
 from aiokafka import errors
 
-from baitwatch.errors import SettingsError, UnavailableError
+from baitwatch.errors import BaitwatchError, SettingsError, UnavailableError
 from baitwatch.runtime.files import BATCH_SIZE, BATCH_WAIT_S
 from baitwatch.runtime.kafka.access import broker_addresses, tls_context
-from baitwatch.runtime.kafka.intake import QUEUED_MESSAGES, hold_flow, regulate_intake
+from baitwatch.runtime.kafka.faust_mends import (
+    QUEUED_MESSAGES,
+    hold_flow,
+    let_the_process_end,
+    regulate_intake,
+    unheard_failure,
+)
 from baitwatch.runtime.kafka.messages import Stage
 from baitwatch.settings import Settings
 from baitwatch.storage.database import patiently
@@ -106,13 +112,14 @@ class Agent:
         starting = asyncio.create_task(app.start())
         while not (stop.is_set() or self._failure or app.crashed):
             await asyncio.sleep(WATCH_INTERVAL_S)
-            if starting.done() and (reason := starting.exception()):
+            if reason := (starting.done() and starting.exception()) or unheard_failure(app):
                 await app.crash(reason)
         crash = app.crash_reason
         stopped, _ = await asyncio.wait([asyncio.create_task(app.stop())], timeout=STOP_TIMEOUT_S)
         if crash and not self._failure:
             # A consumer that did not stop would hold on to partitions, so the process must end.
-            self._failure = _explain(crash) if stopped else crash
+            stuck = BaitwatchError(f"the Kafka client is stuck after {crash!r}: start it again")
+            self._failure = _explain(crash) if stopped else stuck
 
 
 def _explain(crash: BaseException) -> BaseException:
@@ -164,6 +171,7 @@ def _faust_app(settings: Settings, stage: Stage) -> faust.App:
         log.info("%s has %d partitions", stage, count, extra={"stage": stage, "partitions": count})
 
     app.on_rebalance_complete.connect(after_rebalance)
+    let_the_process_end(app)
     return app
 
 

@@ -1,4 +1,4 @@
-"""Adjusts how Faust feeds an agent. All that reaches past Faust's documented API is here."""
+"""Mends Faust's consumer. All that reaches past its documented API is here."""
 
 import asyncio
 from collections.abc import Awaitable, Coroutine
@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 import faust
+from mode.threads import WorkerThread
 
 from baitwatch.runtime.files import BATCH_SIZE
 
@@ -54,3 +55,25 @@ def hold_flow(app: faust.App) -> None:
     """
     app.consumer.stop_flow()
     app.flow_control.suspend()
+
+
+def unheard_failure(app: faust.App) -> BaseException | None:
+    """aiokafka halts until someone collects its error, and Faust never does."""
+    client = app.consumer._thread._consumer
+    if not (client and client._coordinator):
+        return None
+    tasks = client._coordinator._coordination_task, client._fetcher.error_future
+    failures = (task.exception() for task in tasks if task.done() and not task.cancelled())
+    failure: BaseException | None = next(failures, client._coordinator._pending_exception)
+    return failure
+
+
+def let_the_process_end(app: faust.App) -> None:
+    """With Kafka away, the consumer's thread never finishes its last commit."""
+    app.consumer._thread.Worker = _DaemonThread
+
+
+class _DaemonThread(WorkerThread):
+    def start(self) -> None:
+        self.daemon = True
+        super().start()
