@@ -1,13 +1,16 @@
 """Builds the bundled model: python -m baitwatch.training.bundle CORPORA
 
 Large teachers learn the labels; a small student learns their scores on a million texts; and the
-n-gram SVM, whose errors differ, is joined to it. It wants a GPU.
+n-gram SVM, whose errors differ, is joined to it. It wants a GPU. Each step keeps its result in the
+work folder, and is skipped when that is already there.
 """
 
 import logging
+from collections.abc import Callable
+from copy import deepcopy
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -15,12 +18,13 @@ import torch
 import typer
 from msgspec import Struct
 from msgspec.structs import replace
+from safetensors.torch import load_file, save_file
 from scipy.special import expit, logit
 from transformers import PreTrainedTokenizerFast
 
 from baitwatch.classify.manifest import Corpus, Graph, Manifest
 from baitwatch.classify.model import BUNDLED, Model, write_files
-from baitwatch.errors import BaitwatchError
+from baitwatch.errors import BaitwatchError, InputError
 from baitwatch.training import ngram
 from baitwatch.training.manifests import write_calibrated
 from baitwatch.training.neural import pretrained, vocabulary
@@ -32,10 +36,16 @@ from baitwatch.training.neural.bundle_teachers import (
     show_progress,
     teach,
 )
+from baitwatch.training.neural.early_exit import EarlyExit
 from baitwatch.training.neural.export import export
 from baitwatch.training.neural.fitting import Positive
-from baitwatch.training.neural.network import Rows
-from baitwatch.training.neural.student import StudentOptions, train_student
+from baitwatch.training.neural.network import Network, Rows
+from baitwatch.training.neural.student import (
+    StudentOptions,
+    check_student,
+    new_student,
+    train_student,
+)
 from baitwatch.training.options import parse_assignments, read_options
 
 SCRIPTS = ["Arabic", "Hebrew", "Latin"]
@@ -47,31 +57,33 @@ log = logging.getLogger("baitwatch.training.bundle")
 
 
 class Options(Struct, frozen=True):
-    # The two must share a tokenizer.
     teacher_encoder: str = "xlm-r-large"
-    student_encoder: str = "minilm"
-    vocabulary: Positive = 64_000
+    teacher_vocabulary: Positive = 64_000
     teaching: TeachingOptions = TeachingOptions()
-    student: StudentOptions = StudentOptions(epochs=3, batch_size=512, learning_rate=2.5e-4)
+    student_encoder: str = "minilm"
+    student_vocabulary: Positive = 50_000  # Each piece adds 400 bytes to the model.
+    student: StudentOptions = StudentOptions(
+        layers=12, exit_layer=4, epochs=3, batch_size=512, learning_rate=1e-4
+    )
     real_repeats: Positive = 3  # How often an epoch shows each real text, and each variant once.
-    ngram_weight: float = 0.4
+    ngram_bits: Positive = 19
+    ngram_weight: float = 0.5
 
 
 def build(corpora: Path, out: Path, work: Path, options: Options) -> Model:
     material = read_material(corpora)
-    teacher_base, student_base = trim_bases(material, work, options)
-    teaching = teach(material, teacher_base, work, options.teaching)
+    teaching = _teaching(material, work, options)
     with TemporaryDirectory(dir=work) as scratch:
         folder = Path(scratch)
-        student = _student_graph(material, teaching, student_base, folder, options)
-        svm = ngram.fit_graph(material.train, folder, 0, ngram.Options())
-        variants = len(teaching.rows) - len(material.train) - len(material.unlabelled)
+        student = _student_graph(material, teaching, work, folder, options)
+        svm = ngram.fit_graph(material.train, folder, 0, ngram.Options(bits=options.ngram_bits))
+        variants = Corpus(name="variants of these", rows=len(teaching.variants))
         manifest = Manifest(
             name="bundled",
             recipe="bundle",
             base_model=pretrained.full_name(options.student_encoder),
             options=msgspec.to_builtins(options),
-            training_data=[*material.corpora, Corpus(name="variants of these", rows=variants)],
+            training_data=[*material.corpora, variants],
             scripts=SCRIPTS,
             graphs=[student, replace(svm, weight=options.ngram_weight)],
         )
@@ -81,43 +93,71 @@ def build(corpora: Path, out: Path, work: Path, options: Options) -> Model:
     return Model.load(out)
 
 
-def trim_bases(material: Material, work: Path, options: Options) -> tuple[Path, Path]:
-    """Both pretrained encoders, cut to one lower-case vocabulary."""
-    teacher, student = work / "teacher-base", work / "student-base"
-    if not student.exists():
-        tokenizer, old_ids = vocabulary.trim_tokenizer(
-            pretrained.load_tokenizer(options.teacher_encoder),
-            [row.text for row in (*material.train, *material.unlabelled)],
-            options.vocabulary,
-            SCRIPTS,
-            LANGUAGES,
-        )
-        for folder, model in (
-            (teacher, pretrained.load_word_filler(options.teacher_encoder)),
-            (student, pretrained.load_encoder(options.student_encoder)),
-        ):
-            vocabulary.trim_embeddings(model, old_ids)
-            model.save_pretrained(folder)
-            PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
-    return teacher, student
+def trim_base(
+    name: str, load: Callable[[str], Any], size: int, material: Material, folder: Path
+) -> None:
+    """Save a pretrained encoder with a lower-case vocabulary of this size."""
+    if folder.exists():
+        return
+    tokenizer, old_ids = vocabulary.trim_tokenizer(
+        pretrained.load_tokenizer(name), material.texts(), size, SCRIPTS, LANGUAGES
+    )
+    model = load(name)
+    vocabulary.trim_embeddings(model, old_ids)
+    model.save_pretrained(folder)
+    PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
+
+
+def _teaching(material: Material, work: Path, options: Options) -> Teaching:
+    path, base = work / "teaching.msgpack", work / "teacher-base"
+    if not path.exists():
+        size = options.teacher_vocabulary
+        trim_base(options.teacher_encoder, pretrained.load_word_filler, size, material, base)
+        path.write_bytes(msgspec.msgpack.encode(teach(material, base, work, options.teaching)))
+    teaching = msgspec.msgpack.decode(path.read_bytes(), type=Teaching)
+    if len(teaching.logits) != len(material.texts()) + len(teaching.variants):
+        raise InputError(f"{work} was made from other data: delete it, or give another --work")
+    return teaching
 
 
 def _student_graph(
-    material: Material, teaching: Teaching, base: Path, out: Path, options: Options
+    material: Material, teaching: Teaching, work: Path, out: Path, options: Options
 ) -> Graph:
-    torch.manual_seed(0)
+    path, base = work / "student.safetensors", work / "student-base"
+    size = options.student_vocabulary
+    trim_base(options.student_encoder, pretrained.load_encoder, size, material, base)
     tokenizer, encoder = pretrained.load_tokenizer(str(base)), pretrained.load_encoder(str(base))
-    logits, labelled = teaching.logits.copy(), slice(len(material.train))
+    check_student(encoder, options.student)
+    dev_rows = Rows.of_texts([row.text for row in material.dev], tokenizer, HEADLINE)
+    if not path.exists():
+        rows = Rows.of_texts([*material.texts(), *teaching.variants], tokenizer, HEADLINE)
+        learnt = _train(deepcopy(encoder), rows, dev_rows, material, teaching, options)
+        weights = {name: w.half() for name, w in learnt.named_parameters() if w.requires_grad}
+        save_file(weights, path)
+    network = new_student(encoder, options.student)
+    network.load_state_dict(load_file(path), strict=False)
+    if isinstance(network, EarlyExit):
+        network.set_doubt(dev_rows, material.dev, options.student.doubt)
+    sample = Rows.of_texts(material.texts(), tokenizer, HEADLINE)
+    return export(network, tokenizer, HEADLINE, sample, out, quantise=True)
+
+
+def _train(
+    encoder: Any,
+    rows: Rows,
+    dev_rows: Rows,
+    material: Material,
+    teaching: Teaching,
+    options: Options,
+) -> Network:
+    torch.manual_seed(0)
+    logits, labelled = np.array(teaching.logits), slice(len(material.train))
     targets = np.array([material.target(row) for row in material.train])
     logits[labelled] = logit(_LABEL_SHARE * targets + (1 - _LABEL_SHARE) * expit(logits[labelled]))
-    real = np.arange(len(material.train) + len(material.unlabelled))
-    shown = np.concatenate([np.tile(real, options.real_repeats - 1), np.arange(len(logits))])
-    dev_rows = Rows.of_texts([row.text for row in material.dev], tokenizer, HEADLINE)
-    rows, weights = teaching.rows.part(shown), np.ones(len(shown))
-    network = train_student(
-        encoder, rows, logits[shown], weights, dev_rows, material.dev, options.student, seed=0
-    )
-    return export(network, tokenizer, HEADLINE, teaching.rows.part(real), out, quantise=True)
+    real = np.arange(len(material.texts()))
+    shown = np.concatenate([np.tile(real, options.real_repeats - 1), np.arange(len(rows))])
+    lesson = (rows.part(shown), logits[shown], np.ones(len(shown)))
+    return train_student(encoder, *lesson, dev_rows, material.dev, options.student, seed=0)
 
 
 def main(

@@ -19,9 +19,10 @@ from baitwatch.records import EnrichedPost
 from baitwatch.training.examples import Example, as_posts
 from baitwatch.training.manifests import finish_model, scripts_of
 from baitwatch.training.neural import pretrained, vocabulary
+from baitwatch.training.neural.early_exit import EarlyExit
 from baitwatch.training.neural.export import export
 from baitwatch.training.neural.network import Rows
-from baitwatch.training.neural.student import StudentOptions, train_student
+from baitwatch.training.neural.student import StudentOptions, check_student, train_student
 from baitwatch.training.neural.tuning import HEADLINE_TOKENS
 from baitwatch.training.neural.variants import recombined
 from baitwatch.training.splits import without_copies
@@ -56,6 +57,7 @@ def fit(
     torch.manual_seed(seed)
     tokenizer = pretrained.load_tokenizer(options.encoder)
     encoder = pretrained.load_encoder(options.encoder)
+    check_student(encoder, options)
     real = [*train, *unlabelled]
     real_posts = as_posts(real)
     made = without_copies(_variants(real_posts, options.variants, seed), dev)
@@ -76,6 +78,8 @@ def fit(
     weights = np.array([row.weight for row in examples])[known]
     dev_rows = Rows.of_posts(as_posts(dev), tokenizer, part)
     network = train_student(encoder, rows, logits, weights, dev_rows, dev, options, seed)
+    if isinstance(network, EarlyExit):
+        network.set_doubt(dev_rows, dev, options.doubt)
     graph = export(network, tokenizer, part, rows, out, options.quantise)
     learnt = [row for row, used in zip(examples, known, strict=True) if used]
     base = pretrained.full_name(options.encoder)

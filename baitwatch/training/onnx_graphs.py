@@ -1,6 +1,6 @@
 """Writes ONNX graphs node by node, for the models that are too simple to need an exporter."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any
 
@@ -37,6 +37,23 @@ class GraphBuilder:
         names = [next(self._names) for _ in range(parts)]
         self._nodes.append(helper.make_node("Split", [value], names, axis=-1, num_outputs=parts))
         return names
+
+    def choose(self, condition: str, then: Callable[[], str], otherwise: str) -> str:
+        """The nodes that `then` adds are run only when the condition holds."""
+        branches = {
+            "then_branch": self._branch(then),
+            "else_branch": self._branch(lambda: otherwise),
+        }
+        return self.op("If", condition, **branches)
+
+    def _branch(self, build: Callable[[], str]) -> onnx.GraphProto:
+        outer = self._nodes, self._constants
+        self._nodes, self._constants = [], []
+        name = self.op("Identity", build())
+        result = helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None)
+        branch = helper.make_graph(self._nodes, name, [], [result], self._constants)
+        self._nodes, self._constants = outer
+        return branch
 
     def to_float(self, value: str) -> str:
         return self.op("Cast", value, to=onnx.TensorProto.FLOAT)

@@ -11,6 +11,7 @@ from baitwatch.classify.manifest import Tokens
 from baitwatch.errors import InputError, ModelError
 from baitwatch.training.examples import Example, as_posts
 from baitwatch.training.neural import export
+from baitwatch.training.neural.early_exit import EarlyExit
 from baitwatch.training.neural.network import Network, Rows
 from baitwatch.training.neural.pretrained import load_encoder, load_tokenizer
 from baitwatch.training.recipes import train
@@ -115,6 +116,22 @@ def test_the_graph_computes_what_the_network_does(
     graph = export.export(network, tokenizer, part, rows, tmp_path, quantise)
     served = LoadedGraph(graph, tmp_path).run(posts)
     np.testing.assert_allclose(served, np.column_stack([logits, vectors]), atol=tolerance)
+
+
+def test_only_posts_in_doubt_get_the_last_layers_answer(pretrained, tmp_path):
+    folder, posts, part = pretrained("bert"), as_posts(TEST), Tokens(max_length=64)
+    tokenizer = load_tokenizer(folder)
+    rows = Rows.of_posts(posts, tokenizer, part)
+    network = EarlyExit(load_encoder(folder), exit_layer=1).eval()
+    with torch.no_grad():
+        late, early = network(*rows.batch(np.arange(len(rows))))[0].T.numpy()
+    network.set_doubt(rows, TEST, 0.3)
+    served = LoadedGraph(export.export(network, tokenizer, part, rows, tmp_path, False), tmp_path)
+    logits = served.run(posts)[:, 0]
+    went_on = np.isclose(logits, late, atol=1e-4)
+    assert 14 <= went_on.sum() <= 22
+    assert early[~went_on].min() < early[went_on].min() < early[went_on].max() < early.max()
+    np.testing.assert_allclose(logits[~went_on], early[~went_on], atol=1e-4)
 
 
 def test_weights_too_large_for_one_file_go_in_a_second(pretrained, tmp_path, monkeypatch):

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from baitwatch.training.neural.early_exit import EarlyExit
 from baitwatch.training.neural.network import Network, Rows
 from baitwatch.training.onnx_graphs import RUNTIME_DOMAIN, GraphBuilder
 
@@ -35,17 +36,30 @@ def encode_bert(network: Network, max_length: int, sample: Rows | None) -> bytes
     writer = _Writer(network.encoder.config, _input_peaks(network, sample) if sample else {})
     graph = writer.graph
     states = writer.embed(network.encoder.embeddings, max_length)
-    for layer in network.encoder.encoder.layer:
-        states = writer.layer(layer, states)
-    joined = vector = graph.op("ReduceMean", states, [1], keepdims=0)
+    layers = network.encoder.encoder.layer
+    if isinstance(network, EarlyExit):
+        return _with_exit(network, writer, writer.layers(layers[: network.exit_layer], states))
+    joined = vector = writer.mean(writer.layers(layers, states))
     if network.has_style:
         style = graph.input("style", np.float32, [1, len(network.style_centre)])
         centred = graph.op("Sub", style, _array(network.style_centre))
         scaled = graph.op("Div", centred, _array(network.style_spread))
         known = graph.op("Where", graph.op("IsNaN", scaled), 0.0, scaled)
         joined = graph.op("Concat", vector, known, axis=1)
-    logit = graph.op("Gemm", joined, _array(network.head.weight).T, _array(network.head.bias))
-    return graph.encode(logit=logit, vector=vector)
+    return graph.encode(logit=writer.linear(joined, network.head), vector=vector)
+
+
+def _with_exit(network: EarlyExit, writer: "_Writer", states: str) -> bytes:
+    graph, mean = writer.graph, writer.mean(states)
+    early, (low, high) = writer.linear(mean, network.exit_head), network.doubt
+
+    def late() -> str:
+        last = writer.layers(network.encoder.encoder.layer[network.exit_layer :], states)
+        return writer.linear(writer.mean(last), network.head)
+
+    in_doubt = graph.op("And", graph.op("Greater", early, low), graph.op("Less", early, high))
+    vector = writer.linear(mean, network.exit_projection)
+    return graph.encode(logit=graph.choose(in_doubt, late, early), vector=vector)
 
 
 def _input_peaks(network: Network, sample: Rows) -> dict[Any, torch.Tensor]:
@@ -85,7 +99,18 @@ class _Writer:
         used = graph.op("Slice", positions, [0], graph.op("Shape", ids, start=1), [1])
         return self._add_and_normalise(words, used, embeddings.LayerNorm)
 
-    def layer(self, layer: Any, states: str) -> str:
+    def layers(self, layers: Any, states: str) -> str:
+        for layer in layers:
+            states = self._layer(layer, states)
+        return states
+
+    def mean(self, states: str) -> str:
+        return self.graph.op("ReduceMean", states, [1], keepdims=0)
+
+    def linear(self, vector: str, layer: Any) -> str:
+        return self.graph.op("Gemm", vector, _array(layer.weight).T, _array(layer.bias))
+
+    def _layer(self, layer: Any, states: str) -> str:
         own = layer.attention.self
         attended = self.graph.op(
             "MultiHeadAttention",

@@ -47,6 +47,9 @@ class Material:
     strengths: dict[str, float] = field(default_factory=dict)
     corpora: list[Corpus] = field(default_factory=list)
 
+    def texts(self) -> list[str]:
+        return [row.text for row in (*self.train, *self.unlabelled)]
+
     def target(self, row: Example) -> float:
         """The label, softened where five people's mean judgement is known."""
         label = row.label or 0

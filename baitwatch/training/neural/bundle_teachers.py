@@ -1,22 +1,19 @@
-"""The bundled model's teachers, and the texts through which they teach.
-
-Each step keeps its result in the work folder, and is skipped when that is already there.
-"""
+"""The bundled model's teachers, and the texts through which they teach."""
 
 import logging
+import random
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 import torch
 from msgspec import Struct
-from numpy.typing import NDArray
 from safetensors.torch import load_file, save_file
 
 from baitwatch.classify.manifest import Tokens
+from baitwatch.training.balancing import Balance, balance
 from baitwatch.training.examples import Example
 from baitwatch.training.neural import pretrained
 from baitwatch.training.neural.bundle_data import Material
@@ -27,8 +24,8 @@ from baitwatch.training.neural.variants import recombined, refilled
 from baitwatch.training.splits import without_copies
 
 HEADLINE = Tokens(max_length=HEADLINE_TOKENS)
-# Small corpora are read twice an epoch, or English and Indonesian would set every convention.
-_REPEATS = {"es": 2, "vi": 2}
+# Small corpora are repeated, or English and Indonesian would set every convention.
+_REPEATS = {"es": 3, "vi": 2, "he": 2, "ar": 2}
 # Spanish has no unlabelled corpus, so it leans on made-up text the most.
 _VARIANT_SHARES = {"es": 0.3, "en": 0.17, "id": 0.13, "vi": 0.11, "he": 0.12, "ar": 0.12}
 _OTHER_LANGUAGE_SHARE = 0.008
@@ -41,44 +38,34 @@ log = logging.getLogger(__name__)
 
 class TeachingOptions(Struct, frozen=True):
     teachers: Positive = 3
-    schedule: Schedule = Schedule(epochs=3, learning_rate=2e-5, batch_size=64)
+    schedule: Schedule = Schedule(epochs=2, learning_rate=2e-5, batch_size=64)
     variants: Positive = 1_000_000
 
 
-@dataclass(frozen=True)
-class Teaching:
-    """The training rows, then the unlabelled ones, then the variants."""
-
-    rows: Rows
-    logits: NDArray[np.float64]
+class Teaching(Struct, frozen=True):
+    variants: list[str]
+    logits: list[float]  # Of the training rows, the unlabelled ones, then the variants.
 
 
 def teach(material: Material, base: Path, work: Path, options: TeachingOptions) -> Teaching:
-    path = work / "teaching.npz"
-    if not path.exists():
-        files = [work / f"teacher-{seed}.safetensors" for seed in range(options.teachers)]
-        # One training cannot keep a large GPU busy, so they run side by side.
-        with ProcessPoolExecutor(len(files), get_context("spawn"), show_progress) as pool:
-            jobs = [
-                pool.submit(_train_teacher, material, base, file, options.schedule, seed)
-                for seed, file in enumerate(files)
-                if not file.exists()
-            ]
-            real = [*material.train, *material.unlabelled]
-            made = without_copies(_variants(real, base, options.variants), material.dev)
-            tokenizer = pretrained.load_tokenizer(str(base))
-            sides = [
-                Rows.of_texts([row.text for row in side], tokenizer, HEADLINE)
-                for side in (material.dev, real, made)
-            ]
-            for job in jobs:
-                job.result()
-        dev_logits, logits = _score(files, base, material.dev, *sides)
-        ids = torch.cat([rows.ids for rows in sides[1:]]).cpu().numpy().astype(np.uint32)
-        lengths = np.concatenate([rows.lengths for rows in sides[1:]])
-        np.savez(path, ids=ids, lengths=lengths, logits=logits, dev_logits=dev_logits)
-    with np.load(path) as saved:
-        return Teaching(Rows.of_arrays(saved["ids"], saved["lengths"]), saved["logits"])
+    files = [work / f"teacher-{seed}.safetensors" for seed in range(options.teachers)]
+    real = [*material.train, *material.unlabelled]
+    # One training cannot keep a large GPU busy, so they run side by side.
+    with ProcessPoolExecutor(len(files), get_context("spawn"), show_progress) as pool:
+        jobs = [
+            pool.submit(_train_teacher, material, base, file, options.schedule, seed)
+            for seed, file in enumerate(files)
+            if not file.exists()
+        ]
+        made = without_copies(_variants(real, base, options.variants), material.dev)
+        tokenizer = pretrained.load_tokenizer(str(base))
+        sides = [
+            Rows.of_texts([row.text for row in side], tokenizer, HEADLINE)
+            for side in (material.dev, real, made)
+        ]
+        for job in jobs:
+            job.result()
+    return Teaching([row.text for row in made], _score(files, base, material.dev, *sides))
 
 
 def show_progress() -> None:
@@ -106,17 +93,18 @@ def _train_teacher(
 def _variants(real: Sequence[Example], base: Path, count: int) -> list[Example]:
     """A fifth are recombined. The rest are refilled, each round from the one before."""
     torch.manual_seed(0)
-    seeds, made = [], []
+    seeds: list[str] = []
+    made: list[str] = []
     for lang in sorted({row.lang or "" for row in real}):
-        texts = [row.text for row in real if (row.lang or "") == lang]
+        rows = [row for row in real if (row.lang or "") == lang]
+        # Sober news is plentiful, and teaches little.
+        evened = balance([row for row in rows if row.label is not None], {Balance.OVERSAMPLE}, 0)
+        texts = [row.text for row in rows if row.label is None] + [row.text for row in evened]
         size = int(count * _VARIANT_SHARES.get(lang, _OTHER_LANGUAGE_SHARE))
         mixed = recombined(texts, size // 5, seed=0)
         made += mixed
         chains = (size - len(mixed)) // _REFILL_ROUNDS
-        seeds += [mixed[n // 4 % len(mixed)] for n in range(0, chains, 4) if mixed]
-        seeds += [
-            texts[n] for n in np.random.default_rng(0).integers(len(texts), size=chains * 3 // 4)
-        ]
+        seeds += mixed[: chains // 4] + random.Random(0).choices(texts, k=chains * 3 // 4)
     tokenizer, filler = pretrained.load_tokenizer(str(base)), pretrained.load_word_filler(str(base))
     for round_number in range(_REFILL_ROUNDS):
         seeds = refilled(seeds, filler, tokenizer, HEADLINE, round_number)
@@ -132,14 +120,13 @@ def _score(
     dev_rows: Rows,
     real: Rows,
     made: Rows,
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+) -> list[float]:
     """Real texts get the teachers' mean. Variants are dealt out, and the student averages."""
     teachers = []
     for file in files:
         teachers.append(Network(pretrained.load_encoder(str(base), dtype="bfloat16")).to(device()))
         teachers[-1].load_state_dict(load_file(file))
-    dev_logits = np.array([teacher.logits(dev_rows) for teacher in teachers])
-    figures = np.array([dev_precision(logits, dev) for logits in dev_logits])
+    figures = np.array([dev_precision(teacher.logits(dev_rows), dev) for teacher in teachers])
     sound = np.flatnonzero(figures >= figures.max() - _FAILED_BEHIND)
     log.info("the teachers' dev average precision: %s; using %s", figures.round(4), sound)
     dealt = np.empty(len(made))
@@ -147,4 +134,4 @@ def _score(
         hand = slice(turn, None, len(sound))
         dealt[hand] = teachers[number].logits(made.part(hand))
     mean = np.mean([teachers[number].logits(real) for number in sound], axis=0)
-    return dev_logits[sound], np.concatenate([mean, dealt])
+    return [*mean.tolist(), *dealt.tolist()]

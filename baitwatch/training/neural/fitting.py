@@ -112,9 +112,9 @@ def _run_epoch(
     rates: torch.optim.lr_scheduler.LRScheduler,
 ) -> float:
     network.train()
-    targets, weights = (
+    targets, weights, loss_weights = (
         torch.tensor(np.asarray(values, np.float32), device=device())
-        for values in (lesson.targets, lesson.weights)
+        for values in (lesson.targets, lesson.weights, network.loss_weights)
     )
     weights /= weights.mean()
     total, reported = torch.zeros((), device=device()), time.monotonic()
@@ -122,12 +122,15 @@ def _run_epoch(
         places = torch.from_numpy(batch).to(device())
         with fast_arithmetic():
             logits, vectors = network(*lesson.rows.batch(batch))
-        loss = torch.nn.functional.binary_cross_entropy_with_logits(
-            logits, targets[places], weights[places]
+        logits = logits.view(len(batch), -1)
+        losses = torch.nn.functional.binary_cross_entropy_with_logits(
+            logits, targets[places, None].expand_as(logits), weights[places, None], reduction="none"
         )
         if lesson.anchors is not None:
-            closeness = torch.cosine_similarity(vectors, lesson.anchors[places]).mean()
-            loss = loss + lesson.anchor_weight * (1 - closeness)
+            vectors, anchors = vectors.view(*logits.shape, -1), lesson.anchors[places, None]
+            distances = 1 - torch.cosine_similarity(vectors, anchors, dim=2)
+            losses = losses + lesson.anchor_weight * distances
+        loss = (losses * loss_weights).sum(1).mean()
         optimiser.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_([p for g in optimiser.param_groups for p in g["params"]], 1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -50,12 +50,7 @@ class Rows:
     def of_ids(cls, rows: Sequence[Sequence[int]], style: torch.Tensor | None = None) -> "Rows":
         lengths = np.array([len(row) for row in rows])
         ids = np.fromiter((token for row in rows for token in row), np.int64, lengths.sum())
-        return replace(cls.of_arrays(ids, lengths), style=style)
-
-    @classmethod
-    def of_arrays(cls, ids: NDArray[Any], lengths: NDArray[np.int64]) -> "Rows":
-        tensor = torch.from_numpy(ids.astype(np.int64)).to(device())
-        return cls(tensor, lengths.cumsum() - lengths, lengths)
+        return cls(torch.from_numpy(ids).to(device()), lengths.cumsum() - lengths, lengths, style)
 
     @classmethod
     def of_posts(
@@ -96,6 +91,8 @@ class Rows:
 class Network(torch.nn.Module):  # type: ignore[misc]
     """Gives a logit and a vector: the mean over the tokens, or for a decoder the last token's."""
 
+    loss_weights: tuple[float, ...] = (1.0,)  # One for each logit that a row gets.
+
     def __init__(self, encoder: Any, style: torch.Tensor | None = None, decoder: bool = False):
         """`style` holds the training rows' style features, by which later ones are scaled."""
         super().__init__()
@@ -114,29 +111,36 @@ class Network(torch.nn.Module):  # type: ignore[misc]
     def forward(
         self, ids: torch.Tensor, mask: torch.Tensor | None, style: torch.Tensor | None = None
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        states = self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state.float()
-        if mask is None:
-            vector = states[:, -1] if self.decoder else states.mean(1)
-        elif self.decoder:
-            vector = states[torch.arange(len(ids), device=ids.device), mask.sum(1) - 1]
+        states = self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
+        if not self.decoder:
+            vector = mean_over_tokens(states, mask)
+        elif mask is None:
+            vector = states[:, -1].float()
         else:
-            vector = (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
-        joined = self.dropout(vector)
+            vector = states[torch.arange(len(ids), device=ids.device), mask.sum(1) - 1].float()
+        joined = vector
         if style is not None:
             scaled = (style - self.style_centre) / self.style_spread
-            joined = torch.cat([joined, torch.where(scaled.isnan(), 0, scaled)], dim=1)
-        # As a product, the last step stays in float32.
-        return (joined * self.head.weight).sum(1) + self.head.bias, vector
+            joined = torch.cat([vector, torch.where(scaled.isnan(), 0, scaled)], dim=1)
+        return self.read(self.head, joined), vector
+
+    def read(self, head: torch.nn.Linear, vector: torch.Tensor) -> torch.Tensor:
+        # As a product and a sum, the last step stays in float32.
+        return (self.dropout(vector) * head.weight).sum(1) + head.bias
 
     def logits(self, rows: Rows) -> NDArray[np.float64]:
-        return np.asarray(self._outputs(rows, 0).cpu(), np.float64)
+        return np.asarray(self.outputs(rows, 0).view(len(rows), -1)[:, 0].cpu(), np.float64)
 
-    def vectors(self, rows: Rows) -> torch.Tensor:
-        return self._outputs(rows, 1)
-
-    def _outputs(self, rows: Rows, which: int) -> torch.Tensor:
+    def outputs(self, rows: Rows, which: int) -> torch.Tensor:
+        """The logits (0) or the vectors (1) of all the rows."""
         self.eval()
         batches = list(rows.by_length())
         with torch.no_grad(), fast_arithmetic():
             outputs = torch.cat([self(*rows.batch(batch))[which] for batch in batches])
         return outputs[np.concatenate(batches).argsort()]
+
+
+def mean_over_tokens(states: torch.Tensor, mask: torch.Tensor | None) -> torch.Tensor:
+    if mask is None:
+        return states.float().mean(1)
+    return (states.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)

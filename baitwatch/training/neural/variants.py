@@ -19,10 +19,10 @@ _CLAUSE_END = re.compile(r"(?<=[.:?!؟|,،–-])\s+|(?<=\.\.)(?=\w)")
 _LOOSE_STOP = re.compile(r" (?=[.,:?!؟،])")
 _LEAST_WORDS = 3
 _MASK = "<mask>"
-_MASKED_SHARES = (0.12, 0.2, 0.3)
+_MASKED_SHARES = (0.15, 0.25, 0.35)
 _INSERTED_SHARE = 0.03
 _CANDIDATES = 40
-_TEMPERATURE = 1.2
+_TEMPERATURE = 1.7
 
 
 def recombined(texts: Sequence[str], count: int, seed: int) -> list[str]:
