@@ -34,9 +34,12 @@ from baitwatch.training.heads import with_heads
 from baitwatch.training.labelled import Labelled, one_to_each_headline
 from baitwatch.training.metrics import f1
 from baitwatch.training.review import Candidate, pick
-from baitwatch.training.splits import without_copies
+from baitwatch.training.splits import split, without_copies
 
-CORPORA = ("ro-roclico", "tr-clickbaittr", "es-ta1c")
+CORPORA = ("ro-roclico", "tr-clickbaittr", "en-webis17")
+# The bundled model has learnt these train splits, and makes next to no mistake there. Half of the
+# dev split is the stream, and the other half judges.
+KNOWN_BY_HEART = ("en-webis17", "es-ta1c", "id-clickid", "vi-viclickbait")
 STREAM_POSTS = 4_000
 CORRECTIONS = 200
 NIGHTS = 30
@@ -135,15 +138,19 @@ def as_labelled(examples: Sequence[Example]) -> list[Labelled]:
     return [Labelled(post, row.label or 0, True) for post, row in pairs if post.headline]
 
 
-def run_corpus(folder: Path, model: Model, seeds: int, nights: int, judge_on: str) -> None:
-    Remembering.rows.clear()
-    train = read_examples([folder / "train.csv"])
+def stream_and_judges(folder: Path, tuning: bool) -> tuple[list[Labelled], list[Labelled]]:
+    train, dev = (read_examples([folder / name]) for name in ("train.csv", "dev.csv"))
+    if folder.name in KNOWN_BY_HEART:
+        train, dev = split(dev, 0.5)
+    elif tuning:
+        train, dev = split(train, min(1 / 3, STREAM_POSTS / len(train)))
     random.Random(0).shuffle(train)
-    if judge_on == "dev":
-        held = read_examples([folder / "dev.csv"])
-    else:
-        held = train[-min(len(train) // 3, STREAM_POSTS) :]
-    stream, dev = as_labelled(without_copies(train, held)[:STREAM_POSTS]), as_labelled(held)
+    return as_labelled(without_copies(train, dev)[:STREAM_POSTS]), as_labelled(dev)
+
+
+def run_corpus(folder: Path, model: Model, seeds: int, nights: int, tuning: bool) -> None:
+    Remembering.rows.clear()
+    stream, dev = stream_and_judges(folder, tuning)
     start, truth = Desk(model), [row.label for row in dev]
     before = f1(truth, start.flags(dev))
     alarms = sum(flag > row.label for row, flag in zip(stream, start.flags(stream), strict=True))
@@ -179,16 +186,14 @@ def main() -> None:
     parser.add_argument("--corpora", nargs="+", default=CORPORA)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--nights", type=int, default=NIGHTS)
-    parser.add_argument(
-        "--judge-on", choices=("dev", "train"), default="dev", help="train, a third of it, to tune"
-    )
+    parser.add_argument("--tuning", action="store_true", help="judge on a part of the train split")
     asked = parser.parse_args()
     model = Remembering.load(asked.model)
     print(f"model {model.name}; gains are in points of F1")
     with threadpool_limits(1):
         for corpus in asked.corpora:
             folder = asked.shared / "corpora" / corpus
-            run_corpus(folder, model, asked.seeds, asked.nights, asked.judge_on)
+            run_corpus(folder, model, asked.seeds, asked.nights, asked.tuning)
     print(f"\n{time.process_time():.0f} CPU-seconds")
 
 

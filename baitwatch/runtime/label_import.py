@@ -13,6 +13,7 @@ from baitwatch.runtime.files import BATCH_SIZE
 from baitwatch.runtime.pipeline import Pipeline
 from baitwatch.settings import Settings
 from baitwatch.storage.labels import MAX_REVIEWER_CHARS, Answer, Chosen, Vote, give_labels
+from baitwatch.storage.row_numbers import keep_own_numbers
 from baitwatch.training.label_files import LabelFile, LabelRow, Problem
 from baitwatch.training.label_matching import Matcher, Stored
 
@@ -85,6 +86,7 @@ def _store_missing(
             stored.append(row)
         except BadRecordError as error:
             _report(result, row, error)
+    posts = keep_own_numbers(pipeline.engine, posts)
     for start in range(0, len(posts), BATCH_SIZE):
         with pipeline.engine.begin() as connection:
             enriched = pipeline.enrich(connection, posts[start : start + BATCH_SIZE])

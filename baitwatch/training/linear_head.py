@@ -1,7 +1,7 @@
 """The default retrain: a logistic correction to the live model's logit, with no torch.
 
 It reads the model's own vector, the headline's n-grams, and features of the headline and its
-article. Every weight is drawn towards zero, so with little to learn it stays the model it was.
+article. Every weight is drawn towards its prior, so a few labels move it only a little.
 """
 
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ from baitwatch.training.labelled import Labelled, example_of
 from baitwatch.training.learners import Places, sides
 from baitwatch.training.metrics import Floats
 from baitwatch.training.onnx_graphs import GraphBuilder
-from baitwatch.training.pseudo import PseudoLabel
+from baitwatch.training.pseudo import WEIGHT, PseudoLabel
 from baitwatch.training.splits import without_copies
 
 # Nothing of the author or of engagement. Hours, links, media and capitals are an outlet's habits.
@@ -40,8 +40,9 @@ NGRAMS = Ngrams(bits=18)
 # How far each part may move a logit before the labels are seen, as a variance.
 PRIOR = {"slope": 0.1, "vector": 3.0, "features": 0.6, "ngrams": 20.0, "bias": 4.0, "evidence": 1.0}
 # An n-gram's room to move grows with how unevenly the classes use it (Wang and Manning's NBSVM).
-_COUNT_PRIOR = 0.5
+_COUNT_PRIOR = 1.0
 _LEAST_ROOM = 0.1
+_START_SPREAD = 2.5  # Of the logits that the pseudo-labels' n-grams add before the fit.
 _FEATURE_LIMIT = 3.0  # In standard deviations, so that one huge article decides nothing.
 _LEAST_SPREAD = 0.1
 _MAX_STEPS = 50
@@ -109,14 +110,16 @@ class LinearLearner:
                 rows += _Rows.of(self._model, as_posts(made))
                 labels += [row.label or 0 for row in made]
                 weights += [row.weight for row in made]
-        return LinearFit(rows, np.array(labels, float), np.array(weights), len(given), self._rows)
+        return LinearFit(
+            rows, np.array(labels, float), np.array(weights), len(given), len(pseudo), self._rows
+        )
 
 
 class LinearFit:
     def __init__(
-        self, rows: _Rows, labels: Floats, weights: Floats, given: int, all_rows: _Rows
+        self, rows: _Rows, labels: Floats, weights: Floats, given: int, pseudo: int, all_rows: _Rows
     ) -> None:
-        """The first `given` rows are people's labels, and set the scale of each column."""
+        """First come `given` rows of people's labels, then `pseudo` rows, then augmented ones."""
         self._all_rows = all_rows
         known = np.ma.masked_invalid(rows.features[:given])
         self._centre = known.mean(axis=0).filled(0).astype(np.float32)
@@ -127,6 +130,8 @@ class LinearFit:
         room = _dense_room(dense[:given], labels[:given], expit(rows.base[:given, 0]))
         used, ngrams = _without_empty_columns(rows.ngrams)
         ngram_room = _ngram_room(ngrams, labels, weights)
+        start = _ngram_start(ngrams, labels, given, pseudo)
+        offsets = rows.base[:, 0] + ngrams @ start
         ngrams.data = ngrams.data * ngram_room[ngrams.indices]
         solution = _solve(
             np.hstack(
@@ -134,7 +139,7 @@ class LinearFit:
                 dtype=np.float32,
             ),
             ngrams,
-            rows.base[:, 0],
+            offsets,
             labels,
             weights,
         )
@@ -142,7 +147,7 @@ class LinearFit:
         self._bias = float(solution[len(room)] * PRIOR["bias"] ** 0.5 - mean @ self._weights)
         self._weights[0] += 1
         self._table = np.zeros(1 << NGRAMS.bits, np.float32)
-        self._table[used] = solution[len(room) + 1 :] * ngram_room
+        self._table[used] = solution[len(room) + 1 :] * ngram_room + start
 
     def logits(self, places: Places) -> Floats:
         rows = self._all_rows[places]
@@ -199,14 +204,34 @@ def _without_empty_columns(matrix: sparse.csr_array) -> tuple[Places, sparse.csr
     return used, matrix[:, used]
 
 
+def _log_ratios(ngrams: sparse.csr_array, labels: Floats, weights: Floats) -> Matrix:
+    """For each bucket, how much likelier it is in clickbait, as naive Bayes has it."""
+    present = ngrams.sign().T
+    plain, bait = (
+        present @ (weights * side).astype(np.float32) + _COUNT_PRIOR
+        for side in (1 - labels, labels)
+    )
+    return np.asarray(np.log(bait / bait.sum() * plain.sum() / plain), np.float32)
+
+
 def _ngram_room(ngrams: sparse.csr_array, labels: Floats, weights: Floats) -> Matrix:
     """The prior standard deviation of each bucket's weight."""
-    present = ngrams.sign().T
-    plain, bait = (present @ (weights * side).astype(np.float32) for side in (1 - labels, labels))
-    shares = [(count + _COUNT_PRIOR) / (count + _COUNT_PRIOR).sum() for count in (plain, bait)]
-    room = np.abs(np.log(shares[1] / shares[0])) + _LEAST_ROOM
-    mean_square = np.average(room**2, weights=plain + bait)
+    room = np.abs(_log_ratios(ngrams, labels, weights)) + _LEAST_ROOM
+    mean_square = np.average(ngrams.power(2) @ room**2, weights=weights)
     return np.asarray(room * np.sqrt(PRIOR["ngrams"] / mean_square), np.float32)
+
+
+def _ngram_start(ngrams: sparse.csr_array, labels: Floats, given: int, pseudo: int) -> Matrix:
+    """The prior mean of each bucket's weight: its ratio among the pseudo-labelled posts.
+
+    Those hold far more words than the labelled ones. Fitted as plain rows they teach next to
+    nothing, since their teacher has them right already.
+    """
+    if not pseudo:
+        return np.zeros(ngrams.shape[1], np.float32)
+    rows = slice(given, given + pseudo)
+    ratios = _log_ratios(ngrams[rows], labels[rows], np.full(pseudo, WEIGHT))
+    return ratios * np.float32(_START_SPREAD / max((ngrams[:given] @ ratios).std(), _LEAST_SPREAD))
 
 
 def _solve(
