@@ -57,6 +57,13 @@ class AddressGuard:
     def trusts_name(self, host: str) -> bool:
         return host.lower().rstrip(".") in self._names
 
+    def lists(self, host: str) -> bool:
+        """Whether allow_hosts covers a name or an address, as far as is known without DNS."""
+        try:
+            return any(ip_address(host) in network for network in self._networks)
+        except ValueError:
+            return self.trusts_name(host) or self.trusts_name(f"www.{host}")
+
     def permits(self, address: str) -> bool:
         parsed = ip_address(address)
         if isinstance(parsed, IPv6Address):

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from prometheus_client import Counter as Metric
 from sqlalchemy import Connection, Engine
 
+from baitwatch.addresses import AddressGuard
 from baitwatch.enrich.extractors import Extractors
 from baitwatch.enrich.turns import LEASE_SECONDS, Dues, Load, Turns
 from baitwatch.enrich.visit import Visit, Visitor
@@ -21,7 +22,7 @@ from baitwatch.errors import BadRecordError, UnavailableError
 from baitwatch.records import Article, Outcome
 from baitwatch.settings.fetch import FetchSettings
 from baitwatch.storage.article_leases import Lease, any_ready_within
-from baitwatch.storage.articles import settle_articles
+from baitwatch.storage.articles import reopen_refused, settle_articles
 
 # How soon another process's requests, and turns that have come round, are seen.
 POLL_SECONDS = 0.1
@@ -57,6 +58,7 @@ class FetchLoop:
         self._dues = Dues()
         self._renewed_at = monotonic()
         self._visiting = True
+        self._to_reopen = bool(settings.allow_hosts)
         self._sql = ThreadPoolExecutor(2, "fetch-sql")  # One to lease and one to settle.
 
     def run(self, stop: threading.Event) -> None:
@@ -71,7 +73,7 @@ class FetchLoop:
 
     def has_work_within(self, seconds: float) -> bool:
         """Whether an article is in hand or can be fetched in that time. For any thread."""
-        if self._visits or self._unsaved:
+        if self._visits or self._unsaved or self._to_reopen:
             return True
         with self._engine.begin() as connection:
             ready = any_ready_within(connection, seconds)
@@ -94,6 +96,8 @@ class FetchLoop:
     async def _round(self, visitor: Visitor, extracting: int) -> None:
         self._wanted.clear()
         try:
+            if self._to_reopen:
+                await self._in_sql_thread(self._reopen, AddressGuard(self._settings.allow_hosts))
             self._renew()
             await self._pay()
             now = monotonic()
@@ -112,6 +116,12 @@ class FetchLoop:
 
     def _in_sql_thread(self, work: Callable[[Given], Result], given: Given) -> Awaitable[Result]:
         return asyncio.wrap_future(self._sql.submit(work, given))
+
+    def _reopen(self, guard: AddressGuard) -> None:
+        """A user who sees `address_refused` adds the host to allow_hosts, and runs again."""
+        with self._engine.begin() as connection:
+            reopen_refused(connection, guard.lists)
+        self._to_reopen = False
 
     def _renew(self) -> None:
         if monotonic() - self._renewed_at < LEASE_SECONDS / 4:

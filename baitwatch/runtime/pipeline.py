@@ -6,13 +6,14 @@ from functools import cached_property
 from sqlalchemy import Connection, Engine
 
 from baitwatch.alerts.matching import queue_alerts
+from baitwatch.classify.reuse import reads_only_headlines
 from baitwatch.classify.stage import classify
 from baitwatch.enrich.stage import enrich
 from baitwatch.records import Article, EnrichedPost, Outcome, Post, Verdict
 from baitwatch.runtime.live_model import LiveModel
 from baitwatch.settings import Settings
 from baitwatch.storage.articles import request_articles, stored_articles
-from baitwatch.storage.posts import posts_awaiting, save_verdicts
+from baitwatch.storage.posts import posts_awaiting, save_verdicts, standing_verdicts
 
 
 class Pipeline:
@@ -30,7 +31,15 @@ class Pipeline:
         return enrich(posts, stored_articles(connection, links) if links else {})
 
     def classify(self, enriched: Sequence[EnrichedPost]) -> list[Verdict]:
-        return classify(enriched, self.model.current())
+        """Scoring is the dearest step, so a post that comes again is not scored again."""
+        model = self.model.current()
+        if not (enriched and reads_only_headlines(model.manifest)):
+            return classify(enriched, model)
+        with self.engine.connect() as connection:
+            standing = standing_verdicts(connection, enriched, model.name)
+        new = [post for post, verdict in zip(enriched, standing, strict=True) if not verdict]
+        scored = iter(classify(new, model))
+        return [verdict or next(scored) for verdict in standing]
 
     def store(self, connection: Connection, verdicts: Sequence[Verdict]) -> list[Verdict]:
         """Write verdicts with their alerts and due articles; return those that changed a row."""

@@ -1,6 +1,6 @@
 """Articles by link. Rows are always locked in the order of their links, so that none deadlock."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -101,6 +101,25 @@ def settle_articles(connection: Connection, articles: Sequence[Article]) -> list
             },
         )
     return fresh
+
+
+def reopen_refused(connection: Connection, is_allowed: Callable[[str], bool]) -> None:
+    """Make the links that were refused due again, with their posts, if their host is allowed."""
+    refused = "FROM articles WHERE outcome = 'address_refused'"
+    hosts = list(filter(is_allowed, connection.scalars(text(f"SELECT DISTINCT host {refused}"))))
+    if hosts:
+        connection.execute(
+            text(f"""
+                WITH reopened AS (
+                    UPDATE articles SET outcome = 'pending', due_at = now()
+                    WHERE url IN (SELECT url {refused} AND host = ANY(:hosts) {_LOCKED_IN_ORDER})
+                    RETURNING url
+                )
+                UPDATE posts SET article_outcome = 'pending'
+                WHERE article_outcome = 'address_refused' AND link IN (SELECT url FROM reopened)
+            """),
+            {"hosts": hosts},
+        )
 
 
 def pending_article_count(connection: Connection) -> int:

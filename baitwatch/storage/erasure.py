@@ -15,12 +15,12 @@ _ERASED = """
     model_label human_label outlet model article_outcome story_id wording author author_id
     repost_of text headline url link article_title
 """
-_KEYS = "unnest(CAST(:platforms AS text[]), CAST(:ids AS text[])) AS k (platform, post_id)"
+KEYS = "unnest(CAST(:platforms AS text[]), CAST(:ids AS text[])) AS k (platform, post_id)"
 _ERASE = text(f"""
     WITH doomed AS (
-        SELECT platform, post_id FROM {_KEYS}
+        SELECT platform, post_id FROM {KEYS}
         UNION
-        SELECT repost.* FROM {_KEYS}, LATERAL (
+        SELECT repost.* FROM {KEYS}, LATERAL (
             SELECT platform, post_id FROM posts
             WHERE platform = k.platform AND repost_of = k.post_id OFFSET 0
         ) repost
@@ -49,14 +49,14 @@ def apply_deletes(connection: Connection, posts: Sequence[Post]) -> set[PostKey]
         gone = erased | _tombstones(connection, set(originals.values()))
         erased |= {key for key, original in originals.items() if original in gone}
     if erased:
-        connection.execute(_ERASE, _columns(erased))
+        connection.execute(_ERASE, key_columns(erased))
     return erased
 
 
 def erase_posts(connection: Connection, keys: Collection[PostKey]) -> int:
     """Erase posts and their reposts, and return how many tombstones are new."""
     lock(connection, "erasure")
-    return connection.execute(_ERASE, _columns(keys)).rowcount
+    return connection.execute(_ERASE, key_columns(keys)).rowcount
 
 
 def _by_forgotten_authors(connection: Connection, posts: Sequence[Post]) -> set[PostKey]:
@@ -73,16 +73,17 @@ def _by_forgotten_authors(connection: Connection, posts: Sequence[Post]) -> set[
 def _tombstones(connection: Connection, keys: Collection[PostKey]) -> set[PostKey]:
     rows = connection.execute(
         text(f"""
-            SELECT * FROM {_KEYS}
+            SELECT * FROM {KEYS}
             WHERE (SELECT deleted FROM posts WHERE platform = k.platform AND post_id = k.post_id)
         """),
-        _columns(keys),
+        key_columns(keys),
     )
     return {(platform, post_id) for platform, post_id in rows}
 
 
-def _columns(keys: Collection[PostKey]) -> dict[str, list[str]]:
-    return {"platforms": [key[0] for key in keys], "ids": [key[1] for key in keys]}
+def key_columns(keys: Collection[PostKey]) -> dict[str, list[str]]:
+    """The parameters of KEYS."""
+    return {"platforms": [str(key[0]) for key in keys], "ids": [key[1] for key in keys]}
 
 
 def name_hash(platform: str, name: str) -> str:

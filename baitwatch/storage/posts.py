@@ -7,9 +7,9 @@ import msgspec
 from sqlalchemy import Connection, text
 
 from baitwatch.language.text import own_words
-from baitwatch.records import Article, EnrichedPost, Features, Outcome, Post, Verdict
+from baitwatch.records import Article, EnrichedPost, Features, Label, Outcome, Post, Verdict
 from baitwatch.storage.articles import stored_articles
-from baitwatch.storage.erasure import PostKey, apply_deletes
+from baitwatch.storage.erasure import KEYS, PostKey, apply_deletes, key_columns
 
 _REPLACED = """
     version observed_at posted_at like_count repost_count reply_count quote_count score similarity
@@ -86,6 +86,28 @@ def posts_awaiting(connection: Connection, links: Collection[str]) -> list[Post]
     return [_decode_post(record) for record in records]
 
 
+def standing_verdicts(
+    connection: Connection, posts: Sequence[EnrichedPost], model: str
+) -> list[Verdict | None]:
+    """For each post, the verdict that this model has already given on the same headline."""
+    rows = connection.execute(
+        text(f"""
+            SELECT p.* FROM {KEYS}, LATERAL (
+                SELECT platform, post_id, headline, lang, score, model_label FROM posts
+                WHERE platform = k.platform AND post_id = k.post_id AND model = :model OFFSET 0
+            ) p
+        """),
+        {**key_columns([post.post.key for post in posts]), "model": model},
+    )
+    given = {(row.platform, row.post_id, row.headline, row.lang): row for row in rows}
+    return [
+        Verdict(enriched=post, score=row.score, label=Label(row.model_label), model=model)
+        if (row := given.get((*post.post.key, post.headline, post.lang)))
+        else None
+        for post in posts
+    ]
+
+
 def stored_posts(connection: Connection, keys: Sequence[PostKey]) -> list[EnrichedPost]:
     """The live posts among `keys`, in that order, as they were last enriched."""
     rows = connection.execute(
@@ -96,7 +118,7 @@ def stored_posts(connection: Connection, keys: Sequence[PostKey]) -> list[Enrich
             JOIN posts USING (platform, post_id) JOIN post_records USING (platform, post_id)
             ORDER BY place
         """),
-        {"platforms": [str(key[0]) for key in keys], "ids": [key[1] for key in keys]},
+        key_columns(keys),
     ).all()
     posts = [_decode_post(row.record) for row in rows]
     articles = stored_articles(connection, {post.link for post in posts if post.link})

@@ -59,20 +59,15 @@ def test_bad_record_and_missing_file_do_not_stop_the_rest(baitwatch, engine, tmp
     assert rows(engine, "SELECT position FROM dead_letters") == [("line 2",)]
 
 
-@pytest.mark.parametrize(
-    ("allowed", "outcome"), [('["127.0.0.1"]', "ok"), ("[]", "address_refused")]
-)
-def test_run_reads_articles_only_where_allowed(baitwatch, engine, tmp_path, allowed, outcome):
-    (tmp_path / "baitwatch.toml").write_text(
-        f"[fetch]\nallow_hosts = {allowed}\nhost_interval_seconds = 0"
-    )
+def test_private_link_is_refused_until_its_host_is_allowed(baitwatch, engine, tmp_path):
+    stored = "SELECT article_outcome, similarity IS NOT NULL FROM labelled_posts"
     with serve_pages({"/ferry": PAGE}) as site:
-        (tmp_path / "posts.csv").write_text(
-            f"text,link\n{SOBER},{site}/ferry\n{BAIT},{site}/ferry\n"
-        )
+        (tmp_path / "posts.csv").write_text(f"text,link\n{SOBER},{site}/ferry\n{BAIT},{site}/ferry")
         assert baitwatch("run", "posts.csv").returncode == 0
-    stored = rows(engine, "SELECT article_outcome, similarity IS NOT NULL FROM labelled_posts")
-    assert stored == [(outcome, outcome == "ok")] * 2
+        assert rows(engine, stored) == [("address_refused", False)] * 2
+        (tmp_path / "baitwatch.toml").write_text('[fetch]\nallow_hosts = ["127.0.0.1"]')
+        assert baitwatch("run", "posts.csv").returncode == 0
+        assert rows(engine, stored) == [("ok", True)] * 2
 
 
 def test_killed_run_ends_with_the_rows_of_a_clean_one(

@@ -35,6 +35,16 @@ def test_post_that_postgres_refuses_is_set_aside_alone(settings, engine):
     assert rows(engine, "SELECT position FROM dead_letters") == [("x bad",)]
 
 
+def test_a_post_is_scored_again_only_when_its_headline_changes(settings, engine):
+    chain = DirectChain(Pipeline(settings, engine), threading.Event())
+    chain.deliver([make_post(post_id="1")])
+    rows(engine, "UPDATE posts SET score = 2 RETURNING 1")  # No model gives that.
+    chain.deliver([make_post(post_id="1", version=2, like_count=7)])
+    assert rows(engine, "SELECT like_count, score FROM labelled_posts") == [(7, 2)]
+    chain.deliver([make_post(post_id="1", version=3, text="Council rejects the ferry terminal")])
+    assert rows(engine, "SELECT score <= 1 FROM labelled_posts") == [(True,)]
+
+
 def test_paused_pipe_does_not_hold_back_its_records():
     resume = threading.Event()
 

@@ -26,6 +26,7 @@ def upgrade() -> None:
         CREATE INDEX articles_due ON articles (host, due_at) WHERE due_at IS NOT NULL;
         CREATE INDEX articles_redirected ON articles USING hash (final_url)
             WHERE outcome = 'ok' AND final_url <> url;
+        CREATE INDEX articles_refused ON articles (host) WHERE outcome = 'address_refused';
         CREATE INDEX articles_with_body ON articles (fetched_at) WHERE body IS NOT NULL;
 
         CREATE TABLE host_turns (
