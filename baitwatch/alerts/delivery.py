@@ -117,8 +117,8 @@ class _Sender:
                 one_writer = asyncio.Lock()
                 attempts = []
                 for item in batch:
-                    message = await asyncio.to_thread(compose, item, self._settings.web, model)
-                    body = encode(message, rule.format)
+                    item = await asyncio.to_thread(outbox.explained, item, model)
+                    body = encode(compose(item, self._settings.web), rule.format)
                     attempt = self._attempt(session, rule, item.alert, body, one_writer)
                     attempts.append(asyncio.create_task(attempt))
                 await asyncio.gather(*attempts)

@@ -9,8 +9,7 @@ from msgspec import Struct
 
 from baitwatch.alerts.outbox import Outgoing
 from baitwatch.alerts.surges import Surge
-from baitwatch.alerts.words import driving_words
-from baitwatch.classify.model import Model
+from baitwatch.alerts.words import WordSpan
 from baitwatch.records import Label
 from baitwatch.settings.alerts import AlertRule
 from baitwatch.settings.web import WebSettings
@@ -48,7 +47,7 @@ class Message(Struct, frozen=True, kw_only=True):
     entries: Sequence["Message"] = ()  # Of a digest; a format shows as many as fit.
 
 
-def compose(item: Outgoing, web: WebSettings, model: Model) -> Message:
+def compose(item: Outgoing, web: WebSettings) -> Message:
     alert = item.alert
     blank = Message(
         type=f"{_TYPE_PREFIXES.get(alert.kind, 'notice')}.{alert.kind}",
@@ -59,11 +58,13 @@ def compose(item: Outgoing, web: WebSettings, model: Model) -> Message:
     if item.post and alert.kind is AlertKind.MISMATCH:
         return _mismatch(_about_post(blank, item.post, web), item.post)
     if item.post:
-        return _clickbait(_about_post(blank, item.post, web), item.post, item, model)
+        return _clickbait(
+            _about_post(blank, item.post, web), item.post, alert.facts.get("word_spans", ())
+        )
     if alert.kind is AlertKind.SURGE:
         return _surge(blank, msgspec.convert(alert.facts, Surge), web)
     if alert.kind is AlertKind.DIGEST:
-        return _digest(blank, item.members, web, model)
+        return _digest(blank, item.members, web)
     facts = {
         k: clip(v, MAX_TEXT_CHARS) if isinstance(v, str) else v for k, v in alert.facts.items()
     }
@@ -128,9 +129,11 @@ def _from(post: Candidate) -> str:
     return f" from {clip(name, MAX_NAME_CHARS)}" if name else ""
 
 
-def _clickbait(message: Message, post: Candidate, item: Outgoing, model: Model) -> Message:
-    found = driving_words(item.enriched, model) if item.enriched else []
-    words = [{"word": clip(word.word, 30), "weight": word.weight} for word in found]
+def _clickbait(message: Message, post: Candidate, spans: Sequence[WordSpan]) -> Message:
+    headline = post.headline or ""
+    words = [
+        {"word": clip(headline[start:end], 30), "weight": weight} for start, end, weight in spans
+    ]
     lines = [f"“{message.data['headline']}”"]
     if words:
         lines.append("Words that drove it: " + ", ".join(str(word["word"]) for word in words))
@@ -160,9 +163,7 @@ def _surge(message: Message, surge: Surge, web: WebSettings) -> Message:
     )
 
 
-def _digest(
-    message: Message, members: Sequence[Outgoing], web: WebSettings, model: Model
-) -> Message:
+def _digest(message: Message, members: Sequence[Outgoing], web: WebSettings) -> Message:
     # Notices and surges have no score, and come first.
     ranked = sorted(members, key=lambda member: -(member.post.score or 0) if member.post else -2)
     page = f"{web.url}/alerts"
@@ -173,5 +174,5 @@ def _digest(
         title=f"{count} more {'alert' if count == 1 else 'alerts'} past the hourly cap"
         f" of the rule {message.data['rule']}",
         links=[Link("All alerts", page)],
-        entries=[compose(member, web, model) for member in ranked[:MAX_DIGEST_ENTRIES]],
+        entries=[compose(member, web) for member in ranked[:MAX_DIGEST_ENTRIES]],
     )

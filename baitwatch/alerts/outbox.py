@@ -13,6 +13,8 @@ from sqlalchemy import Connection
 from baitwatch.alerts.notices import NOTICE_KINDS, report_disabled, report_if_failing
 from baitwatch.alerts.rules import Matcher
 from baitwatch.alerts.webhooks import Answer
+from baitwatch.alerts.words import driving_words
+from baitwatch.classify.model import Model
 from baitwatch.errors import InputError
 from baitwatch.records import EnrichedPost, Label
 from baitwatch.settings import Settings
@@ -42,7 +44,7 @@ class Outgoing(Struct, frozen=True):
 
     alert: Alert
     post: Candidate | None = None
-    enriched: EnrichedPost | None = None  # For explaining the score.
+    enriched: EnrichedPost | None = None  # Only while the score is yet to be explained.
     members: Sequence["Outgoing"] = ()  # Of a digest.
 
 
@@ -63,6 +65,14 @@ def claim(connection: Connection, matcher: Matcher) -> list[Outgoing] | None:
     if batch and is_chat:
         endpoints.pause_endpoint(connection, rule.name, CHAT_INTERVAL_S)
     return batch
+
+
+def explained(item: Outgoing, model: Model) -> Outgoing:
+    """Add the words that drove the score. A failed attempt keeps them for the next."""
+    if item.enriched is None:
+        return item
+    facts = item.alert.facts | {"word_spans": driving_words(item.enriched, model)}
+    return Outgoing(replace(item.alert, facts=facts), item.post)
 
 
 def record(
@@ -168,14 +178,15 @@ def _with_post(
     for post in posts:
         if (post.platform, post.post_id, post.wording) == raised_by:
             # A rescore since then neither sends nor withdraws anything.
-            judged = {"score": alert.score, "model": alert.model, **alert.facts}
-            return Outgoing(alert, replace(post, **judged))
+            label = alert.facts["model_label"]
+            judged = replace(post, score=alert.score, model=alert.model, model_label=label)
+            return Outgoing(alert, judged)
     # An edit or a cross-post raised no alert of its own while this one was waiting.
     oldest = alert.created_at - timedelta(hours=matcher.rule.max_age_hours)
     for post in posts:
         if post.posted_at >= oldest and (new := matcher.alert_for(post)) and new.kind is alert.kind:
             stored.repoint_alert(connection, alert.id, new)
-            return Outgoing(alert, post)
+            return Outgoing(replace(alert, facts=new.facts), post)
     if alert.wording in cleared:
         return "a person called the post legitimate"
     return "the post was deleted or edited"
@@ -185,7 +196,9 @@ def _with_enriched_posts(connection: Connection, batch: list[Outgoing]) -> list[
     keys = {
         item.alert.id: (item.post.platform, item.post.post_id)
         for item in batch
-        if item.post and item.alert.kind is AlertKind.CLICKBAIT
+        if item.post
+        and item.alert.kind is AlertKind.CLICKBAIT
+        and "word_spans" not in item.alert.facts
     }
     posts = {post.post.key: post for post in stored_posts(connection, list(keys.values()))}
     return [

@@ -222,11 +222,18 @@ def mark_failed(connection: Connection, alert: Alert, error: str, retry_s: float
     connection.execute(
         text("""
             UPDATE alerts SET failures = failures + 1, last_error = :error, in_flight = false,
+                facts = :facts,
                 status = CASE WHEN CAST(:retry_s AS float8) IS NULL THEN 'failed' ELSE status END,
                 due_at = now() + make_interval(secs => coalesce(:retry_s, 0))
             WHERE id = :id AND status = 'pending' AND attempts = :attempts + 1
         """),
-        {"id": alert.id, "attempts": alert.attempts, "error": error, "retry_s": retry_s},
+        {
+            "id": alert.id,
+            "attempts": alert.attempts,
+            "error": error,
+            "retry_s": retry_s,
+            "facts": msgspec.json.encode(alert.facts).decode(),
+        },
     )
 
 

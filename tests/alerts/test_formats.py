@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from baitwatch.alerts import outbox
 from baitwatch.alerts.formats import encode
 from baitwatch.alerts.messages import compose
 from baitwatch.alerts.outbox import Outgoing
@@ -31,7 +32,7 @@ def outgoing(kind=AlertKind.CLICKBAIT, members=(), explained=False, **fields):
 
 
 def render(item, format, model=None):
-    return encode(compose(item, WebSettings(), model), MessageFormat(format))
+    return encode(compose(outbox.explained(item, model), WebSettings()), MessageFormat(format))
 
 
 @pytest.mark.parametrize("format", MessageFormat)

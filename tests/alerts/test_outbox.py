@@ -149,3 +149,16 @@ def test_a_run_of_files_waits_for_answers_and_its_digest_but_not_for_late_retrie
     [digest] = desk.claim()
     answer(desk, digest)
     assert not has_work()
+
+
+def test_a_retry_reuses_the_words_unless_the_post_was_edited(desk):
+    desk.use(rule(retry_seconds=[0, 0]))
+    desk.store(verdict(post_id="1"))
+    first = outbox.explained(desk.claim()[0], desk.model)
+    answer(desk, first, "HTTP 500")
+    [second] = desk.claim()
+    assert second.enriched is None
+    assert list(map(tuple, second.alert.facts["word_spans"])) == first.alert.facts["word_spans"]
+    answer(desk, second, "HTTP 500")
+    desk.store(verdict(post_id="1", version=2, text="This captain will leave you in tears"))
+    assert desk.claim()[0].enriched.headline == "This captain will leave you in tears"

@@ -19,7 +19,7 @@ CREATE TABLE alerts (
     wording text COLLATE "C",
     score double precision,
     model text,
-    -- The model's label for a post, or what a surge or a notice has to say.
+    -- A post's label and the places of its driving words, or what a surge or a notice has to say.
     facts jsonb NOT NULL DEFAULT '{}',
     status text NOT NULL DEFAULT 'pending'
         CHECK (status IN ('pending', 'delivered', 'failed', 'cancelled', 'digested')),
