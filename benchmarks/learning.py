@@ -91,14 +91,13 @@ def label_by_queue(start: Desk, stream: Sequence[Labelled], random_share: float,
     desk, labelled, given = start, [], Counter[Chosen]()
     waiting = {f"{seed} {row.post.post.post_id}": row for row in stream}
     for total in QUEUE_ROUNDS:
-        # As in the product, the queue reads the score that a post was given when it arrived.
-        scores = start.live.scores([row.post for row in waiting.values()])
+        scores = desk.live.scores([row.post for row in waiting.values()])
         candidates = [
             Candidate(*row.post.post.key, wording, row.post.lang, score)
             for (wording, row), score in zip(waiting.items(), scores, strict=True)
         ]
         limit = total - len(labelled)
-        for candidate, way in pick(candidates, start.live.threshold, random_share, limit, given):
+        for candidate, way in pick(candidates, desk.live.threshold, random_share, limit, given):
             labelled.append(replace(waiting.pop(candidate.wording), is_fair=way is Chosen.RANDOM))
             given[way] += 1
         desk = desk.retrain(labelled, list(waiting.values()))

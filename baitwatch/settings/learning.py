@@ -17,4 +17,4 @@ class LearningSettings(Section):
     pseudo_labels: Literal["confident", "plain", "off"] = "confident"
     sample_posts: int = Field(50_000, ge=0, le=50_000)  # Unlabelled posts that a retrain reads.
     min_labels: int = Field(60, ge=30)  # Random or imported ones, in one language.
-    random_share: float = Field(0.5, ge=0, le=1)  # Of the review queue.
+    random_share: float = Field(0.7, ge=0, le=1)  # Of the review queue.

@@ -111,7 +111,8 @@ def _adapt(
     calls = {LIVE: _live_calls(live, live_held_out, judged)}
     calls |= {name: candidate.calls for name, candidate in candidates.items()}
     figures = {name: said.measured(trial.labels) for name, said in calls.items()}
-    rulings = {name: rule(trial.labels, calls[LIVE], calls[name]) for name in candidates}
+    fresh = sum(live_held_out.keys().isdisjoint(row.keys) for row in judged) / len(judged)
+    rulings = {name: rule(trial.labels, calls[LIVE], calls[name], fresh) for name in candidates}
     best = max(candidates, key=lambda n: (rulings[n].passed, figures[n].f1, figures[n].auc))
     passed = rulings[best].passed
     taught = [label for candidate in candidates.values() for label in candidate.pseudo_labels]

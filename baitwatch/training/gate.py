@@ -14,6 +14,10 @@ LEAST_F1_GAIN = 0.01
 # One-sided p-values: of a gain being luck, and of the candidate's whole skill being luck.
 GAIN_P = 0.05
 SKILL_P = 0.0005
+# Asked night after night on the same labels, the gate would let luck through in the end. So
+# GAIN_P holds once this share of them is new since the live model won, and falls to REPEAT_P.
+FRESH_SHARE = 0.25
+REPEAT_P = 0.001
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,8 @@ def labels_needed(labels: list[int], least: int) -> int:
     return max(least - len(labels), by_class)
 
 
-def rule(labels: Floats, live: Calls, candidate: Calls) -> Ruling:
+def rule(labels: Floats, live: Calls, candidate: Calls, fresh_share: float = 1.0) -> Ruling:
+    """`fresh_share` of the labels played no part in choosing the live model."""
     # On labels that are noise, flagging every post gives the best F1. That is not skill.
     bait, plain = candidate.scores[labels == 1], candidate.scores[labels == 0]
     if not stats.mannwhitneyu(bait, plain, alternative="greater").pvalue < SKILL_P:
@@ -50,12 +55,13 @@ def rule(labels: Floats, live: Calls, candidate: Calls) -> Ruling:
     auc_p = _auc_gain_p(labels, candidate.scores, live.scores)
     if auc_p > 1 - GAIN_P:
         return Ruling(False, "it ranks the posts clearly worse")
-    if gain.p / 2 < GAIN_P:
+    bar = float(np.interp(fresh_share, [0, FRESH_SHARE], [REPEAT_P, GAIN_P]))
+    if gain.p / 2 < bar:
         return Ruling(True, f"its gain in F1 is real (p = {gain.p / 2:.2g})")
     # F1 counts only the few posts that change sides. AUC uses them all, so it sees a gain sooner.
-    if auc_p < GAIN_P:
+    if auc_p < bar:
         return Ruling(True, f"it gains F1, and its gain in AUC is real (p = {auc_p:.2g})")
-    return Ruling(False, f"its gain may be luck (p = {min(gain.p / 2, auc_p):.2f})")
+    return Ruling(False, f"its gain may be luck (p = {min(gain.p / 2, auc_p):.2g}, over {bar:.2g})")
 
 
 def _auc_gain_p(labels: Floats, first: Floats, second: Floats) -> float:

@@ -194,7 +194,7 @@ def _dense_room(dense: Matrix, labels: Floats, chances: Matrix) -> Matrix:
         np.full(vector.shape[1], PRIOR["vector"] / spread),
         PRIOR["features"] / len(FEATURES.names) + evidence,
     ]
-    return np.sqrt(np.concatenate(variances), dtype=np.float32)
+    return np.asarray(np.sqrt(np.concatenate(variances)), np.float32)
 
 
 def _without_empty_columns(matrix: sparse.csr_array) -> tuple[Places, sparse.csr_array]:
@@ -243,7 +243,7 @@ def _solve(
     """
     width, transposed = dense.shape[1], ngrams.T
     known, weight = labels.astype(np.float32), weights.astype(np.float32)
-    logits, curvature = offsets, np.empty_like(weight)
+    logits, curvature = offsets.copy(), np.empty_like(weight)
 
     def forward(values: Matrix) -> Matrix:
         return np.asarray(dense @ values[:width] + ngrams @ values[width:])
@@ -269,5 +269,5 @@ def _solve(
         while loss(solution + step, logits + shift) > before:
             step, shift = step / 2, shift / 2
         solution += step
-        logits = logits + shift
+        logits += shift
     return solution

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from baitwatch.classify.manifest import AlertLevel
 from baitwatch.classify.model import BUNDLED, Model
 from baitwatch.classify.stage import classify
 from baitwatch.enrich.stage import enrich
@@ -11,8 +12,9 @@ from baitwatch.features.user import USER_FEATURES
 from baitwatch.settings.learning import LearningSettings
 from baitwatch.training.adaptation import adapt_languages
 from baitwatch.training.candidates import Trial
-from baitwatch.training.heads import with_heads
+from baitwatch.training.heads import NewHead, with_heads
 from baitwatch.training.labelled import Labelled, one_to_each_headline
+from baitwatch.training.learners import RecipeFit
 from baitwatch.training.linear_head import FEATURES, LinearLearner
 from baitwatch.training.metrics import f1
 from tests.learning.builders import desk_labels, desk_posts
@@ -55,6 +57,18 @@ def test_a_desk_is_learnt_and_other_languages_keep_their_scores(bundled, setting
     spanish = [row.post for row in desk_labels(20, lang="es")]
     assert model.scores(spanish) == bundled.scores(spanish)
     assert model.threshold("es") == bundled.threshold("es")
+
+
+def test_a_whole_model_mounted_as_a_head_scores_as_it_did_alone(bundled):
+    posts = [row.post for row in desk_labels(10)]
+    head, files = RecipeFit(bundled, posts).export("en")
+    level = AlertLevel(0.9)
+    new = NewHead(
+        head=head, files=files, threshold=0.5, alert_level=level, scores={}, training_data=[]
+    )
+    model = Model.from_files(with_heads(bundled, {"en": new})[1])
+    assert all(name.startswith("head-en-") for name in files)
+    assert model.scores(posts) == pytest.approx(bundled.scores(posts), abs=1e-4)
 
 
 def test_a_gain_in_one_language_carries_no_other_with_it(bundled):

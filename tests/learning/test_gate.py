@@ -11,7 +11,7 @@ def calls(labels, skill, chance, line=0.5):
     return Calls(scores, scores >= line)
 
 
-def passes(live_skill, candidate_skill, trials=40, candidate_line=0.5, live_line=0.5):
+def passes(live_skill, candidate_skill, trials=40, candidate_line=0.5, live_line=0.5, fresh=1):
     chance = np.random.default_rng(0)
     labels = (np.arange(300) % 3 == 0).astype(float)
     return sum(
@@ -19,6 +19,7 @@ def passes(live_skill, candidate_skill, trials=40, candidate_line=0.5, live_line
             labels,
             calls(labels, live_skill, chance, live_line),
             calls(labels, candidate_skill, chance, candidate_line),
+            fresh,
         ).passed
         for _ in range(trials)
     )
@@ -28,6 +29,11 @@ def test_a_better_candidate_passes_an_equal_one_seldom_and_a_worse_one_never():
     assert passes(1.2, 2.2) >= 38
     assert passes(1.5, 1.5) <= 4
     assert passes(2, 1.3) == 0
+
+
+def test_with_no_new_labels_only_a_large_gain_passes():
+    assert passes(1.5, 1.8, fresh=0) <= 4 < 10 <= passes(1.5, 1.8)
+    assert passes(1.2, 2.6, fresh=0) >= 38
 
 
 def test_flagging_everything_wins_f1_on_noise_and_is_refused():

@@ -151,8 +151,8 @@ def test_an_export_reads_back_into_an_empty_database(baitwatch, engine, new_data
 
 def test_a_filled_in_queue_sheet_keeps_how_its_posts_were_chosen(baitwatch, engine):
     store(engine, *(post for post, _ in desk_posts(9)))
-    sheet = baitwatch("label", "--queue", 4, "--format", "csv").stdout
+    sheet = baitwatch("label", "--queue", 7, "--format", "csv").stdout
     done = baitwatch("label", "-", input=sheet.replace(",,,", ",no,,") + "x,missing,,,,1,,\n")
     assert (done.returncode, "no stored post" in done.stdout) == (0, True)
     counts = rows(engine, "SELECT chosen, count(*) FROM human_labels GROUP BY 1 ORDER BY 1")
-    assert counts == [("random", 2), ("uncertain", 2)]
+    assert counts == [("random", 5), ("uncertain", 2)]

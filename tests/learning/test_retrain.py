@@ -1,4 +1,6 @@
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
@@ -10,7 +12,9 @@ from baitwatch.classify.model import BUNDLED
 from baitwatch.classify.stage import classify
 from baitwatch.errors import InputError, SettingsError
 from baitwatch.runtime import live_model, rescore
+from baitwatch.runtime.direct import DirectChain
 from baitwatch.runtime.live_model import LiveModel
+from baitwatch.runtime.pipeline import Pipeline
 from baitwatch.settings.learning import LearningSettings
 from baitwatch.storage import models
 from baitwatch.storage.labels import Chosen
@@ -154,6 +158,22 @@ def test_a_worker_follows_a_promotion_and_outlasts_a_broken_one(
         models.store_model(connection, "future", "svm", {"manifest.json": b'{"format": 99}'})
         models.push_live(connection, "future")
     assert live.current().name == home_model(settings.home).name == "next"
+
+
+def test_a_stream_changes_model_and_loses_no_post(settings, engine, monkeypatch):
+    def stream():
+        while not rows(engine, "SELECT FROM posts WHERE model = 'next'"):
+            sent.append(make_post())
+            chain.deliver(sent[-1:])
+
+    monkeypatch.setattr(live_model, "CHECK_INTERVAL_S", 0)
+    chain, sent = DirectChain(Pipeline(settings, engine), threading.Event()), []
+    with ThreadPoolExecutor(1) as pool:
+        streaming = pool.submit(stream)
+        wait_until(lambda: len(sent) > 1 or streaming.done())
+        promotion.promote(settings.home, engine, promotion.add_model(engine, BUNDLED, "next"))
+        streaming.result()
+    assert rows(engine, "SELECT count(*), count(DISTINCT model) FROM posts") == [(len(sent), 2)]
 
 
 def test_rescore_resumes_and_keeps_labels(settings, engine, monkeypatch):
