@@ -1,5 +1,4 @@
 import itertools
-import threading
 from contextlib import closing
 
 import pytest
@@ -14,11 +13,10 @@ from cryptography.hazmat.primitives.serialization import (
 from baitwatch.runtime.kafka.cluster import create_topics
 from baitwatch.runtime.kafka.publisher import Publisher
 from baitwatch.settings import Settings
-from baitwatch.storage.database import patiently
 from benchmarks.kafka_broker import Broker, missing_programs
 from benchmarks.kafka_worker import Worker
 from tests.enrich.sites import Site
-from tests.kafka.support import PASSWORD, require, variables_for
+from tests.kafka.support import PASSWORD, persist, require, variables_for
 
 _numbers = itertools.count()
 
@@ -70,7 +68,7 @@ def topics(broker, tmp_path):
     """Settings for topics of the test's own, with no database."""
     chosen = {"prefix": f"test{next(_numbers)}", "partitions": 2, "session_timeout_seconds": 60}
     settings = Settings(home=tmp_path / "home", kafka=broker.address, broker=chosen)
-    patiently(lambda: create_topics(settings), threading.Event())
+    persist(create_topics, settings)
     return settings
 
 
@@ -82,7 +80,7 @@ def cluster(topics, settings):
 
 @pytest.fixture
 def publisher(topics):
-    with closing(patiently(lambda: Publisher(topics), threading.Event())) as opened:
+    with closing(persist(Publisher, topics)) as opened:
         yield opened
 
 

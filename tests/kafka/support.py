@@ -38,8 +38,13 @@ def with_broker(settings, **changes):
     return settings.model_copy(update={"broker": settings.broker.model_copy(update=changes)})
 
 
+def persist(work, settings):
+    """On a busy machine, the broker may miss one attempt's deadline."""
+    return patiently(lambda: work(settings), threading.Event())
+
+
 def unacknowledged(settings):
-    return patiently(lambda: lag(settings), threading.Event())[Stage.ENRICH]
+    return persist(lag, settings)[Stage.ENRICH]
 
 
 @contextmanager

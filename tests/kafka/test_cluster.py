@@ -12,7 +12,7 @@ from baitwatch.runtime.kafka.services import connected
 from baitwatch.settings import Settings
 from baitwatch.settings.broker import BrokerSettings
 from benchmarks.kafka_broker import free_ports
-from tests.kafka.support import PASSWORD, running_agent, with_broker
+from tests.kafka.support import PASSWORD, persist, running_agent, with_broker
 from tests.support import make_post, rows, wait_until
 
 
@@ -24,7 +24,7 @@ def secured(topics, port, **security):
 def travels(settings):
     """Whether a post gets through kafka-python and Faust."""
     post, seen = make_post(), []
-    publisher = Publisher(settings)
+    publisher = persist(Publisher, settings)
     publisher.posts([post])
     publisher.close()
     with running_agent(settings, seen.extend) as stop:
@@ -87,14 +87,14 @@ def test_a_wrong_password_is_named_and_not_shown(topics, broker, certificates):
     login = {"sasl_mechanism": "PLAIN", "username": "desk", "password": "not-the-password"}
     settings = secured(topics, broker.ports["LOGIN"], ca_file=certificates / "ca.pem", **login)
     with pytest.raises(SettingsError, match="refused the login") as refusal:
-        check_broker(settings)
+        persist(check_broker, settings)
     assert "not-the-password" not in str(refusal.value)
 
 
 def test_a_broker_that_no_authority_vouches_for_is_not_used(topics, broker):
     login = {"sasl_mechanism": "PLAIN", "username": "desk", "password": PASSWORD}
     with pytest.raises(SettingsError, match=r"broker\.ca_file"):
-        check_broker(secured(topics, broker.ports["LOGIN"], **login))
+        persist(check_broker, secured(topics, broker.ports["LOGIN"], **login))
 
 
 def test_an_absent_broker_is_a_passing_fault_that_leaves_no_thread():

@@ -14,6 +14,7 @@ from baitwatch.runtime.kafka.access import is_on_this_machine
 from baitwatch.runtime.kafka.publisher import Publisher
 from baitwatch.settings import Settings
 from baitwatch.storage.database import open_database, patiently
+from baitwatch.storage.row_numbers import keep_own_numbers
 
 
 class Services:
@@ -28,7 +29,8 @@ class Services:
 
     def deliver(self, records: Sequence[Post | DeadLetter]) -> None:
         """Return once Kafka holds the posts, and Postgres the dead letters."""
-        posts = [record for record in records if isinstance(record, Post)]
+        given = [record for record in records if isinstance(record, Post)]
+        posts = patiently(lambda: keep_own_numbers(self.engine, given), self._stop)
         refused = isolating(
             lambda part: patiently(lambda: self.publisher.posts(part), self._stop), posts
         )
