@@ -100,7 +100,7 @@ def _crawl_files(settings: "Settings", files: list[Path], text_column: str | Non
             for batch in in_batches(read_files(files, settings, text_column), stop):
                 services.deliver(batch)
         finally:
-            say(f"Sent {services.delivered:,} posts to Kafka.")
+            say(f"Posts sent to Kafka: {services.delivered:,}.")
             if set_aside.count:
                 say(f"{set_aside.summary}: see `baitwatch dead-letters list`.")
         if stop.is_set():

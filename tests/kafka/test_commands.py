@@ -25,7 +25,7 @@ def test_a_file_goes_through_separate_workers_into_sql(
     crawled = baitwatch("crawl", "posts.csv", env=variables_for(cluster))
 
     assert crawled.returncode == 0, crawled.stderr
-    assert "Sent 4 posts" in crawled.stderr
+    assert "Posts sent to Kafka: 4." in crawled.stderr
     assert "1 bad record set aside" in crawled.stderr
     wait_until(lambda: rows(engine, SETTLED) == [(4,)])
     assert sorted(site.paths()) == ["/0", "/1", "/robots.txt"]
