@@ -267,7 +267,8 @@ def _solve(
             break
         shift = forward(step)
         while loss(solution + step, logits + shift) > before:
-            step, shift = step / 2, shift / 2
+            step /= 2
+            shift /= 2
         solution += step
         logits += shift
     return solution
