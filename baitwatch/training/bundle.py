@@ -63,7 +63,7 @@ class Options(Struct, frozen=True):
     student_encoder: str = "minilm"
     student_vocabulary: Positive = 50_000  # Each piece adds 400 bytes to the model.
     student: StudentOptions = StudentOptions(
-        layers=12, exit_layer=4, epochs=3, batch_size=512, learning_rate=1e-4
+        layers=12, exit_layer=4, epochs=3, batch_size=512, learning_rate=2e-4, anchor_weight=1.0
     )
     real_repeats: Positive = 3  # How often an epoch shows each real text, and each variant once.
     ngram_bits: Positive = 19

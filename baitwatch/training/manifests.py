@@ -9,19 +9,23 @@ import msgspec
 import numpy as np
 from fontTools.unicodedata import script, script_name
 from msgspec.structs import replace
+from scipy.special import expit
 
 from baitwatch.classify.live import content_digest
-from baitwatch.classify.manifest import Corpus, Graph, Manifest
+from baitwatch.classify.manifest import Calibration, Corpus, Graph, Manifest, for_language
 from baitwatch.classify.model import Model
 from baitwatch.errors import ModelError
 from baitwatch.language.text import own_words
-from baitwatch.training.calibration import calibrate, choose_cutoffs, language_rows
+from baitwatch.training.calibration import Cutoffs, calibrate, choose_cutoffs, language_rows
 from baitwatch.training.examples import Example, as_posts
 from baitwatch.training.metrics import measure
 
 # A script that is the main one of fewer training rows was a stray, and was not learnt.
 _LEAST_SCRIPT_SHARE = 0.005
 _SAMPLE_CHARS = 80
+
+# A training row's logit from a model that had not seen it, its label and its language.
+OutOfFold = tuple[float, int, str | None]
 
 
 def finish_model(
@@ -33,6 +37,7 @@ def finish_model(
     *,
     options: msgspec.Struct | None = None,
     base_model: str | None = None,
+    out_of_fold: Sequence[OutOfFold] = (),
 ) -> Model:
     """Write the manifest for the files in `out`. Dev rows are scored as serving scores them."""
     origins = Counter(f"{row.lang or 'any language'}, {row.origin}" for row in train)
@@ -45,10 +50,12 @@ def finish_model(
         scripts=scripts_of([*train, *dev]),
         graphs=list(graphs),
     )
-    return write_calibrated(out, manifest, dev)
+    return write_calibrated(out, manifest, dev, out_of_fold)
 
 
-def write_calibrated(out: Path, manifest: Manifest, dev: Sequence[Example]) -> Model:
+def write_calibrated(
+    out: Path, manifest: Manifest, dev: Sequence[Example], out_of_fold: Sequence[OutOfFold] = ()
+) -> Model:
     """Fill in the calibration, thresholds and scores, and end the name with the files' digest."""
     replace(manifest, calibration={}).write(out)
     model = Model.load(out)
@@ -64,9 +71,9 @@ def write_calibrated(out: Path, manifest: Manifest, dev: Sequence[Example]) -> M
     logits = model.vectors(posts)[:, 0].astype(float)
     if not np.isfinite(logits).all():
         raise ModelError("training gave a model whose scores are not numbers: lower its rate")
-    model.manifest = replace(manifest, calibration=calibrate(logits, labels, langs))
+    calibration, cutoffs = _settled([*zip(logits, labels, langs, strict=True), *out_of_fold])
+    model.manifest = replace(manifest, calibration=calibration)
     scores = np.array(model.scores(posts), float)
-    cutoffs = choose_cutoffs(scores, labels, langs)
     model.manifest = replace(
         model.manifest, thresholds=cutoffs.thresholds, alert_levels=cutoffs.alert_levels
     )
@@ -81,6 +88,15 @@ def write_calibrated(out: Path, manifest: Manifest, dev: Sequence[Example]) -> M
     model.manifest = replace(model.manifest, name=model.name, scores=figures)
     model.manifest.write(out)
     return model
+
+
+def _settled(rows: Sequence[OutOfFold]) -> tuple[dict[str, Calibration], Cutoffs]:
+    logits, labels = (np.array([row[part] for row in rows], float) for part in (0, 1))
+    langs = [lang for _, _, lang in rows]
+    calibration = calibrate(logits, labels, langs)
+    lines = [for_language(calibration, lang, Calibration()) for lang in langs]
+    scores = expit(logits * [line.slope for line in lines] + [line.intercept for line in lines])
+    return calibration, choose_cutoffs(scores, labels, langs)
 
 
 def scripts_of(examples: Sequence[Example]) -> list[str]:

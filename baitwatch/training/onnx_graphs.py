@@ -47,12 +47,12 @@ class GraphBuilder:
         return self.op("If", condition, **branches)
 
     def _branch(self, build: Callable[[], str]) -> onnx.GraphProto:
-        outer = self._nodes, self._constants
-        self._nodes, self._constants = [], []
+        # Constants stay in the outer graph: ONNX Runtime keeps a second copy of a branch's own.
+        outer, self._nodes = self._nodes, []
         name = self.op("Identity", build())
         result = helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None)
-        branch = helper.make_graph(self._nodes, name, [], [result], self._constants)
-        self._nodes, self._constants = outer
+        branch = helper.make_graph(self._nodes, name, [], [result])
+        self._nodes = outer
         return branch
 
     def to_float(self, value: str) -> str:

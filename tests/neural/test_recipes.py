@@ -126,11 +126,12 @@ def test_only_posts_in_doubt_get_the_last_layers_answer(pretrained, tmp_path):
     with torch.no_grad():
         late, early = network(*rows.batch(np.arange(len(rows))))[0].T.numpy()
     network.set_doubt(rows, TEST, 0.3)
+    low, high = network.doubt
     served = LoadedGraph(export.export(network, tokenizer, part, rows, tmp_path, False), tmp_path)
     logits = served.run(posts)[:, 0]
     went_on = np.isclose(logits, late, atol=1e-4)
-    assert 14 <= went_on.sum() <= 22
-    assert early[~went_on].min() < early[went_on].min() < early[went_on].max() < early.max()
+    assert 6 <= went_on.sum() <= 22
+    assert went_on.tolist() == ((early > low) & (early < high)).tolist()
     np.testing.assert_allclose(logits[~went_on], early[~went_on], atol=1e-4)
 
 

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.special import expit
 
+from baitwatch.training.calibration import best_threshold
 from baitwatch.training.examples import Example
 from baitwatch.training.neural.network import Network, Rows, mean_over_tokens
 
@@ -39,8 +41,9 @@ class EarlyExit(Network):
         return torch.stack(logits, dim=1), torch.stack(vectors, dim=1)
 
     def set_doubt(self, dev_rows: Rows, dev: Sequence[Example], share: float) -> None:
-        """Send on the `share` of dev rows that lie around the line between the classes."""
-        line = 1 - np.mean([row.label or 0 for row in dev])
-        bounds = np.clip([line - share / 2, line + share / 2], 0, 1)
-        low, high = np.quantile(self.outputs(dev_rows, 0)[:, 1].cpu(), bounds)
+        """Send on the `share` of dev rows that lie around the exit's own threshold."""
+        logits = np.asarray(self.outputs(dev_rows, 0)[:, 1].cpu(), np.float64)
+        threshold = best_threshold(expit(logits), np.array([row.label for row in dev], float))
+        below = np.mean(expit(logits) < threshold)
+        low, high = np.quantile(logits, np.clip([below - share / 2, below + share / 2], 0, 1))
         self.doubt = float(low), float(high)

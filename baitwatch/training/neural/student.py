@@ -21,7 +21,7 @@ from baitwatch.training.neural.network import Network, Rows, device
 class StudentOptions(Schedule, frozen=True, kw_only=True):
     layers: Positive = 6
     exit_layer: Positive | None = None  # Plain cases are answered after this many layers.
-    doubt: Rate = 0.3  # The share of dev rows that go on past the exit.
+    doubt: Rate = 0.35  # The share of dev rows that go on past the exit.
     learning_rate: Rate = 1.5e-4
     batch_size: Positive = 64
     # Softer scores say more about how sure the teacher was.
