@@ -75,8 +75,12 @@ def prepare(settings: Settings, engine: Engine, shared: Path) -> None:
         with engine.begin() as connection:
             connection.execute(text(NEWSROOM))
             refresh_rollups(connection)
-        with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-            connection.execute(text("VACUUM ANALYZE"))
+        vacuum(engine)
+
+
+def vacuum(engine: Engine) -> None:
+    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        connection.execute(text("VACUUM ANALYZE"))
 
 
 def addresses(engine: Engine) -> dict[str, list[str]]:
@@ -217,8 +221,10 @@ def main() -> None:
     print(f"{_scalar(engine, 'SELECT count(*) FROM posts'):,} posts")
     if arguments.writes:
         for indexed in (True, False):
-            cost = store_cost_us(engine, arguments.shared, indexed)
+            costs = [store_cost_us(engine, arguments.shared, indexed) for _ in range(RUNS)]
+            cost = statistics.median(costs)
             print(f"{cost:4.0f} µs a post {'with' if indexed else 'without'} the search index")
+        vacuum(engine)  # Or the next run would time the clearing of these rows.
         return
     print("wait ms  CPU ms")
     waits = []
@@ -231,7 +237,8 @@ def main() -> None:
             times = [(*timed(send, processes), path) for path, send in requests.items()]
             for wait, cpu, path in times if arguments.each else [max(times)]:
                 print(f"{wait:7.0f} {cpu:7.0f}  {group}  {unquote(path)[:70]}", flush=True)
-                waits.append(wait)
+                if not group.startswith("Highlights"):  # They load after their page is shown.
+                    waits.append(wait)
     sys.exit(max(waits) >= LIMIT_MS)
 
 

@@ -38,9 +38,7 @@ END $$
 """
 
 INDEXES = """
--- Every search reads the pending list whole, and at its usual 4 MB that can take 200 ms.
-CREATE INDEX posts_by_words ON posts USING gin (search_words(headline))
-    WITH (gin_pending_list_limit = 1024);
+CREATE INDEX posts_by_words ON posts USING gin (search_words(headline));
 
 -- With the feed's filters in it, a choice that few posts meet is settled without the table.
 DROP INDEX posts_by_time;
