@@ -68,7 +68,11 @@ def train(
     ] = None,
     augment: Annotated[
         list[str] | None,
-        typer.Option(metavar="METHOD", help="A method of `baitwatch augment`; repeatable."),
+        typer.Option(
+            metavar="METHOD",
+            help="A method of `baitwatch augment`, or none; repeatable.  "
+            "[default: delete, for bert and hybrid with under 1,000 labels]",
+        ),
     ] = None,
     seed: Seed = 0,
     text_column: TextColumn = None,
@@ -83,10 +87,14 @@ def train(
     from baitwatch.training.options import parse_assignments
 
     show_progress()
-    options, augmentations = separate_options(parse_assignments(assignments or ()), augment or ())
+    recipe, examples = recipe.lower(), _examples(files, from_database, text_column)
+    methods = augment or recipes.usual_methods(recipe, examples)
+    options, augmentations = separate_options(
+        parse_assignments(assignments or ()), (name for name in methods if name.lower() != "none")
+    )
     model = recipes.train(
-        recipe.lower(),
-        _examples(files, from_database, text_column),
+        recipe,
+        examples,
         out,
         dev=read_examples(dev, text_column) if dev else None,
         dev_share=dev_share,

@@ -27,6 +27,9 @@ from baitwatch.training.splits import DEV_SHARE, headline_key, split, without_co
 
 RECIPES = ("svm", "ngram", "bert", "hybrid", "lora", "distil")
 
+# Below this many labels, deletion helped a small encoder in each language that was measured.
+FEW_LABELS = 1000
+
 log = logging.getLogger(__name__)
 
 
@@ -40,6 +43,12 @@ class Sides(Struct, frozen=True):
 def recipe_options(recipe: str, options: Mapping[str, object]) -> Struct:
     declared: Struct = read_options(_module(recipe).Options, options, f"the {recipe} recipe")
     return declared
+
+
+def usual_methods(recipe: str, examples: Sequence[Example]) -> list[str]:
+    """The augmentation for someone who has asked for none in particular."""
+    few = sum(row.label is not None for row in examples) < FEW_LABELS
+    return ["delete"] if few and recipe in ("bert", "hybrid") else []
 
 
 def train(

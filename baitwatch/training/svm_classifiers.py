@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from msgspec import Struct
 from scipy.sparse import csr_matrix, hstack
+from scipy.special import logit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import (
     ExtraTreesClassifier,
@@ -47,6 +48,19 @@ class Neighbours(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def votes(self) -> Any:
         return (2 * self.labels_ - 1) * self.weights_ / self.index_.n_neighbors
+
+
+def is_trees(classifier: Any) -> bool:
+    return hasattr(classifier, "n_estimators")
+
+
+def logits_of(classifier: Any, rows: csr_matrix) -> Any:
+    """What the served graph gives, before calibration."""
+    if is_trees(classifier):
+        return logit(classifier.predict_proba(rows)[:, 1].clip(1e-6, 1 - 1e-6))
+    if isinstance(classifier, MultinomialNB):
+        return np.diff(classifier.predict_joint_log_proba(rows))[:, 0]
+    return classifier.decision_function(rows)
 
 
 class Choice(Struct, frozen=True):

@@ -16,7 +16,7 @@ from sklearn.svm import SVC
 
 from baitwatch.classify.manifest import Graph
 from baitwatch.training.onnx_graphs import OPSET
-from baitwatch.training.svm_classifiers import Neighbours
+from baitwatch.training.svm_classifiers import Neighbours, is_trees
 from baitwatch.training.svm_features import Columns, DoubleGraph
 
 FILE = "model.onnx"
@@ -28,7 +28,7 @@ def export(columns: Columns, pipeline: Pipeline, out: Path) -> Graph:
     graph, classifier = DoubleGraph(), pipeline["classifier"]
     kept = pipeline["selection"].get_support(indices=True)
     rows = graph.op("Gather", columns.nodes(graph), kept, axis=1)
-    if hasattr(classifier, "estimators_"):
+    if is_trees(classifier):
         onnx.save(_with_trees(graph.encode(rows=graph.to_float(rows)), classifier), out / FILE)
         return Graph(
             file=FILE, inputs=columns.inputs, output="probabilities", output_is="probability"

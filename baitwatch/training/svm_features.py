@@ -9,7 +9,7 @@ from scipy.sparse import csr_matrix, hstack
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from baitwatch.classify.inputs import numbers_of, texts_of
-from baitwatch.classify.manifest import Field, Input, Numbers, Text
+from baitwatch.classify.manifest import Input, Numbers, Text
 from baitwatch.errors import InputError
 from baitwatch.features.content import CONTENT_FEATURES
 from baitwatch.features.style import STYLE_FEATURES
@@ -18,10 +18,16 @@ from baitwatch.records import EnrichedPost
 from baitwatch.training.onnx_graphs import RUNTIME_DOMAIN, GraphBuilder
 
 FeatureSet = Literal["wording", "content", "user", "both"]
-Form = Literal["stems", "tokens"]
 
 MAX_TERMS = 20_000  # For each text.
-_TEXTS: tuple[Field, ...] = ("post", "title", "body")
+_STEMS = (Text(field="post"), Text(field="title"), Text(field="body"))
+_TEXTS: dict[FeatureSet, tuple[Text, ...]] = {
+    # The paper's cleaning drops "this", "you" and "why", which are what gives clickbait away.
+    "wording": (*_STEMS, Text(field="post", form="tokens")),
+    "content": _STEMS,
+    "user": (),
+    "both": _STEMS,
+}
 _NUMBERS: dict[FeatureSet, tuple[str, ...]] = {
     # Nothing here tells who posted: capitals are house style, and counts grow with the account.
     "wording": (*(n for n in STYLE_FEATURES if n != "uppercase_ratio"), "similarity"),
@@ -45,7 +51,7 @@ class DoubleGraph(GraphBuilder):
 
 class Terms:
     def __init__(self, part: Text, texts: Sequence[str]) -> None:
-        self.name, self.part = part.field, part
+        self.name, self.part = f"{part.field}_{part.form}", part
         self._tfidf = TfidfVectorizer(analyzer=str.split, max_features=MAX_TERMS).fit(texts)
 
     def matrix(self, posts: Sequence[EnrichedPost]) -> csr_matrix:
@@ -113,10 +119,9 @@ class Measures:
 class Columns:
     """All of a feature set that the training posts have, and that varies among them."""
 
-    def __init__(self, posts: Sequence[EnrichedPost], features: FeatureSet, form: Form) -> None:
+    def __init__(self, posts: Sequence[EnrichedPost], features: FeatureSet) -> None:
         self._blocks: list[Terms | Measures] = []
-        for field in () if features == "user" else _TEXTS:
-            part = Text(field=field, form=form)
+        for part in _TEXTS[features]:
             if any(texts := texts_of(part, posts)):
                 self._blocks.append(Terms(part, texts))
         varied = tuple(

@@ -36,6 +36,12 @@ def test_a_trained_model_is_scored_and_evaluated(baitwatch, tmp_path):
     assert 0.5 < float(figures[0]["f1_low"]) < float(figures[0]["f1"]) == 1
 
 
+def test_augmentation_can_be_turned_off_by_name(baitwatch, tmp_path):
+    write_table(tmp_path / "train.csv", headlines(30))
+    result = baitwatch("train", "train.csv", "--out", "model", "--augment", "none")
+    assert (result.returncode, "added" in result.stderr) == (0, False)
+
+
 def test_the_report_compares_two_models_and_keeps_text_as_text(baitwatch, tmp_path):
     examples = headlines(90)
     train("svm", examples[:60], tmp_path / "model")

@@ -73,3 +73,9 @@ def test_pseudo_labels_never_become_dev_rows():
     rows = headlines(60)
     dev = [*rows[:6], *(replace(row, origin="pseudo") for row in rows[6:12])]
     assert recipes.split_sides(rows, dev, (), (), seed=0).dev == rows[:6]
+
+
+def test_only_an_encoder_with_few_labels_is_augmented_unasked():
+    few = headlines(30)
+    assert recipes.usual_methods("bert", few) == ["delete"]
+    assert recipes.usual_methods("bert", few * 40) == recipes.usual_methods("svm", few) == []

@@ -10,6 +10,7 @@ from baitwatch.classify.graphs import LoadedGraph
 from baitwatch.errors import InputError
 from baitwatch.records import Author
 from baitwatch.training import svm, svm_classifiers, svm_export
+from baitwatch.training.balancing import Balance, balance
 from baitwatch.training.evaluation import judge
 from baitwatch.training.examples import Example, as_posts
 from baitwatch.training.recipes import train
@@ -42,10 +43,13 @@ def with_everything(rows):
 
 def assert_served_as_fitted(options, tmp_path):
     rows = with_everything(headlines(160, noise=0.15))
-    columns, pipeline = svm.fit_pipeline(rows[:120], 0, options)
+    study = svm.Study(rows[:120], 0, options)
+    columns, pipeline = study.columns, study.fitted()
     graph = LoadedGraph(svm_export.export(columns, pipeline, tmp_path), tmp_path)
     posts = as_posts([*rows, *ODD])
     served, matrix = graph.run(posts)[:, 0], columns.matrix(posts)
+    logits = svm_classifiers.logits_of(pipeline[-1], pipeline[0].transform(matrix))
+    assert served == pytest.approx(logits, abs=0.01)
     if graph.graph.output_is == "probability" or options.classifier == "bayes":
         served, expected = 1 / (1 + np.exp(-served)), pipeline.predict_proba(matrix)[:, 1]
     else:
@@ -95,6 +99,21 @@ def test_the_default_model_reads_nothing_of_the_author(tmp_path):
     model = train("svm", with_everything(headlines(60)), tmp_path / "model")
     famous, unknown = (replace(ODD[0], author=Author(followers=n)) for n in (10**6, 1))
     assert len(set(model.scores(as_posts([famous, unknown])))) == 1
+
+
+def test_out_of_fold_logits_are_of_rows_that_the_fold_had_not_seen():
+    rows = headlines(120, noise=0.5)
+    options = svm.Options(classifier="knn", search="none")
+    found = svm.Study(rows * 7, 0, options).out_of_fold(rows)
+    assert len(found) == 120
+    # The labels are noise, which only a fold that held a row's copies could get right.
+    assert sum((logit > 0) == label for logit, label, _ in found) < 80
+
+
+def test_resampled_rows_stay_out_of_the_calibration():
+    rows = headlines(90)
+    even = balance(rows, {Balance.UNDERSAMPLE}, seed=0)
+    assert svm.Study(even, 0, svm.Options(search="none")).out_of_fold(rows) == []
 
 
 def test_user_features_without_profiles_are_refused(tmp_path):
