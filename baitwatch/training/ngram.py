@@ -53,7 +53,7 @@ def _out_of_fold(train: Sequence[Example], seed: int, options: Options) -> list[
         tfidf, svm = _fit_svm(present[folds != fold], learnt, seed, options)
         places = np.flatnonzero(folds == fold)
         margins = svm.decision_function(tfidf.transform(present[places]))
-        found += [(train[place], margin) for place, margin in zip(places, margins, strict=True)]
+        found += zip((train[place] for place in places.tolist()), margins, strict=True)
     # Oversampled copies count once.
     given = {row.text: (row, margin) for row, margin in found if row.origin == GIVEN}
     posts = as_posts([row for row, _ in given.values()])
