@@ -1,6 +1,8 @@
 """Reads tables of headlines, with or without labels, as examples."""
 
 import math
+import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -33,17 +35,18 @@ _PROFILE_COLUMNS = {
     "post_count": ("statuses_count", "tweet_count"),
 }
 _MADE_ORIGINS = {*METHODS, "pseudo", "model-written"}
-_YES = {"1", "1.0", "yes", "true"}
+_YES = {"1", "yes", "true"}
 _CLICKBAIT = _YES | {"clickbait"}
-_LEGITIMATE = {"0", "0.0", "no", "false", "legitimate"} | {
+_LEGITIMATE = {"0", "no", "false", "legitimate"} | {
     f"{word}{joint}clickbait" for word in ("no", "not", "non") for joint in ("", " ", "-", "_")
 }
-_UNLABELLED = {"", "unknown"}
+_UNLABELLED = {"", "unknown", "nan", "n/a", "na", "null"}
+_DECIMALS = re.compile(r"(?<=^[01])[.,]0{1,2}$")  # How a spreadsheet may write 1 and 0.
 
 
 def parse_label(cell: str) -> int | None:
     """1 for clickbait, 0 for legitimate, None for an empty cell or "unknown"."""
-    word = cell.strip().casefold()
+    word = _DECIMALS.sub("", unicodedata.normalize("NFKC", cell).strip().casefold())
     if word in _UNLABELLED:
         return None
     if word not in _CLICKBAIT | _LEGITIMATE:
@@ -120,7 +123,7 @@ class _ExampleReader:
 
 def _profile_value(field: str, cell: str) -> Any:
     if field == "verified":
-        return cell.lower() in _YES
+        return _DECIMALS.sub("", cell.lower()) in _YES
     if field == "joined_at":
         return DateReader([cell]).parse(cell)
     return cell if field in ("description", "location") else parse_count(cell)

@@ -17,9 +17,9 @@ def read(tmp_path):
 @pytest.mark.parametrize(
     ("cells", "label"),
     [
-        (["1", "1.0", "Yes", "TRUE", " Clickbait "], 1),
+        (["1", "1.0", "1,00", "１", "Yes", "TRUE", " Clickbait "], 1),
         (["0", "0.0", "no", "False", "LEGITIMATE", "non-clickbait", "Not clickbait"], 0),
-        (["", "Unknown"], None),
+        (["", "Unknown", "NaN"], None),
     ],
 )
 def test_labels_as_people_spell_them(cells, label):
