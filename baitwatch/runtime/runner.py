@@ -1,5 +1,6 @@
 """`run` on one machine: through files and out, or following the sources until told to stop."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -17,7 +18,10 @@ from baitwatch.runtime.threads import Threads
 from baitwatch.storage.database import patiently
 from baitwatch.storage.rollups import refresh_rollups
 
+log = logging.getLogger(__name__)
+
 SETTLE_CHECK_S = 0.05
+SILENT_WAIT_S = 2
 
 
 def run_records(
@@ -52,19 +56,27 @@ def run_records(
         except InputError as error:
             unread = error
         if fetch:
-            _settle(chain.fetch_loop.has_work_within, wait_s, stop)
+            _settle("articles", chain.fetch_loop.has_work_within, wait_s, stop)
         if settings.alerts:
-            _settle(has_alerts_within, wait_s, stop)
+            _settle("alerts", has_alerts_within, wait_s, stop)
     with engine.begin() as connection:
         refresh_rollups(connection)
     return unread
 
 
-def _settle(has_work_within: Callable[[float], bool], wait_s: float, stop: threading.Event) -> None:
+def _settle(
+    what: str, has_work_within: Callable[[float], bool], wait_s: float, stop: threading.Event
+) -> None:
     deadline = time.monotonic() + wait_s
+    told = False
     while (left_s := deadline - time.monotonic()) > 0:
         if not patiently(partial(has_work_within, left_s), stop) or stop.wait(SETTLE_CHECK_S):
             return
+        if not told and wait_s - left_s > SILENT_WAIT_S:
+            log.info(
+                "the posts are stored; waiting up to %.0f s for %s (Ctrl-C ends)", left_s, what
+            )
+            told = True
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Baitwatch beside two pipelines that a user could assemble, on the same work in one run."""
