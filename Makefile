@@ -32,6 +32,7 @@ $(BIN)/python:
 .venv/base-installed: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing Baitwatch into .venv ..."
 	$(INSTALL) --editable .
+	$(BIN)/python -m compileall -q baitwatch
 	touch $@
 
 .venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/python

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import subprocess
 
 import psycopg2
@@ -28,6 +29,14 @@ def test_score_keeps_order_and_starts_no_database(baitwatch, tmp_path):
     assert [row["label"] for row in scored] == ["clickbait", "legitimate", "unknown", "clickbait"]
     assert scored[2]["score"] is None
     assert not (tmp_path / "home" / "postgres").exists()
+
+
+def test_onnx_runtime_starts_no_telemetry(tmp_path, monkeypatch):
+    # It would keep a device id and a queue of events in the cache folder.
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    variables = {**os.environ, "HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    subprocess.run([*BAITWATCH, "score", "--text", SOBER], env=variables, cwd=tmp_path, check=True)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_printed_text_cannot_drive_a_spreadsheet_or_a_terminal(baitwatch):
