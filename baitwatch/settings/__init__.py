@@ -27,8 +27,8 @@ PATH_VARIABLE = "BAITWATCH_CONFIG"
 
 
 class RetentionSettings(Section):
-    article_body_days: int | None = Field(None, ge=1)  # Unset keeps them.
-    dead_letter_days: int = Field(7, ge=1)
+    article_body_days: int | None = Field(default=None, ge=1)  # Unset keeps them.
+    dead_letter_days: int = Field(default=7, ge=1)
 
 
 class Settings(pydantic_settings.BaseSettings):

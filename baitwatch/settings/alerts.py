@@ -92,27 +92,29 @@ class AlertRule(Section):
     format: Annotated[MessageFormat, Folded] = MessageFormat.JSON  # A chat's address sets its own.
     on: Annotated[Trigger, Folded] = Trigger.CLICKBAIT
     notices: bool = True
-    unread_minutes: float = Field(30, ge=0, le=10**6)  # Before a failing source is reported.
-    quiet_hours: float = Field(72, gt=0, le=10**6)  # Before one with no new posts is.
+    unread_minutes: float = Field(
+        default=30, ge=0, le=10**6
+    )  # Before a failing source is reported.
+    quiet_hours: float = Field(default=72, gt=0, le=10**6)  # Before one with no new posts is.
 
-    languages: Annotated[list[LanguageCode], Listed] = Field([])
-    outlets: Annotated[list[Annotated[str, Field(min_length=1)]], Listed] = Field([])
+    languages: Annotated[list[LanguageCode], Listed] = Field(default=[])
+    outlets: Annotated[list[Annotated[str, Field(min_length=1)]], Listed] = Field(default=[])
     keywords: Annotated[list[Annotated[str, AfterValidator(_keyword)]], Listed] = Field(
         [], max_length=1_000
     )
     kinds: Annotated[list[Annotated[Kind, Folded]], Listed] = Field(
         [Kind.ORIGINAL, Kind.QUOTE], min_length=1
     )
-    max_age_hours: float = Field(6, gt=0, le=24 * 365)
+    max_age_hours: float = Field(default=6, gt=0, le=24 * 365)
     min_score: Share | None = None  # Unset takes the model's alert threshold for the language.
     max_similarity: Share = 0.06
-    surge_hours: float = Field(24, ge=1, le=24 * 7)
-    surge_min_stories: int = Field(10, ge=1, le=1_000)
+    surge_hours: float = Field(default=24, ge=1, le=24 * 7)
+    surge_min_stories: int = Field(default=10, ge=1, le=1_000)
     surge_min_rise: Share = 0.05  # The least gap between the two shares' intervals.
 
-    max_per_hour: int = Field(20, ge=0, le=10**9)  # 0 lifts the cap.
+    max_per_hour: int = Field(default=20, ge=0, le=10**9)  # 0 lifts the cap.
     digest_seconds: Seconds = 60
-    timeout_seconds: float = Field(15, gt=0, le=120)
+    timeout_seconds: float = Field(default=15, gt=0, le=120)
     # The wait before each retry: 41 hours in all.
     retry_seconds: list[Seconds] = Field(
         [5, 30, 300, 1_800, 7_200, 18_000, 36_000, 36_000, 50_400], max_length=100

@@ -13,12 +13,12 @@ Mechanism = Annotated[
 
 
 class BrokerSettings(Section):
-    prefix: str = Field("baitwatch", pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")
-    partitions: int = Field(6, ge=1, le=10_000)
-    replicas: int | None = Field(None, ge=1, le=100)  # Unset: 3, or every broker if fewer.
-    retention_days: int = Field(7, ge=1, le=36_500)
+    prefix: str = Field(default="baitwatch", pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")
+    partitions: int = Field(default=6, ge=1, le=10_000)
+    replicas: int | None = Field(default=None, ge=1, le=100)  # Unset: 3, or every broker if fewer.
+    retention_days: int = Field(default=7, ge=1, le=36_500)
     # How long a dead worker's partitions wait. Brokers refuse less than 6 by default.
-    session_timeout_seconds: float = Field(15, ge=1, le=300)
+    session_timeout_seconds: float = Field(default=15, ge=1, le=300)
     tls: bool = False
     ca_file: FilePath | None = None  # Unset: the system's authorities.
     cert_file: FilePath | None = None

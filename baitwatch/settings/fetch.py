@@ -30,12 +30,14 @@ Seconds = Annotated[float, Field(ge=0, le=86_400)]
 
 
 class FetchSettings(Section):
-    allow_hosts: list[Annotated[str, AfterValidator(_allowed_host)]] = Field([])
+    allow_hosts: list[Annotated[str, AfterValidator(_allowed_host)]] = Field(default=[])
     host_interval_seconds: Seconds = 5  # 0 turns pacing off.
-    timeout_seconds: float = Field(15, gt=0, le=600)
-    retry_seconds: list[Seconds] = Field([2, 30, 600], max_length=20)  # The wait before each retry.
-    max_page_bytes: int = Field(10_000_000, ge=1_000, le=50_000_000)  # After decompression.
-    max_redirects: int = Field(8, ge=0, le=50)
-    connections: int = Field(500, ge=1, le=10_000)
-    connections_per_host: int = Field(8, ge=1, le=1_000)  # With pacing off; else it is one.
-    user_agent: str = Field(f"Baitwatch/{__version__}", pattern=r"^[!-~][ -~]*$")
+    timeout_seconds: float = Field(default=15, gt=0, le=600)
+    retry_seconds: list[Seconds] = Field(
+        default=[2, 30, 600], max_length=20
+    )  # The wait before each retry.
+    max_page_bytes: int = Field(default=10_000_000, ge=1_000, le=50_000_000)  # After decompression.
+    max_redirects: int = Field(default=8, ge=0, le=50)
+    connections: int = Field(default=500, ge=1, le=10_000)
+    connections_per_host: int = Field(default=8, ge=1, le=1_000)  # With pacing off; else it is one.
+    user_agent: str = Field(default=f"Baitwatch/{__version__}", pattern=r"^[!-~][ -~]*$")

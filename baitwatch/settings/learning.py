@@ -15,6 +15,8 @@ class LearningSettings(Section):
     options: dict[str, object] = Field(default_factory=dict)  # As for `train --set`.
     augment: dict[str, dict[str, object]] = Field(default_factory=dict)  # Options by method.
     pseudo_labels: Literal["confident", "plain", "off"] = "confident"
-    sample_posts: int = Field(50_000, ge=0, le=50_000)  # Unlabelled posts that a retrain reads.
-    min_labels: int = Field(60, ge=30)  # Random or imported ones, in one language.
-    random_share: float = Field(0.7, ge=0, le=1)  # Of the review queue.
+    sample_posts: int = Field(
+        default=50_000, ge=0, le=50_000
+    )  # Unlabelled posts that a retrain reads.
+    min_labels: int = Field(default=60, ge=30)  # Random or imported ones, in one language.
+    random_share: float = Field(default=0.7, ge=0, le=1)  # Of the review queue.

@@ -9,5 +9,5 @@ from baitwatch.settings.section import Section
 
 class MonitoringSettings(Section):
     host: str = "127.0.0.1"
-    port: int = Field(9350, ge=0, le=65_000)  # The first one tried; 0 takes any free port.
+    port: int = Field(default=9350, ge=0, le=65_000)  # The first one tried; 0 takes any free port.
     log_format: Literal["auto", "json", "plain"] = "auto"  # auto: plain on a terminal.

@@ -78,11 +78,11 @@ class Outlet(Section):
     """Handles are held in lower case, without the @."""
 
     name: _Name
-    x: _Listed[Annotated[str, AfterValidator(_x_handle)]] = Field([])
-    x_search: _Listed[_Query] = Field([])
-    bluesky: _Listed[Annotated[str, AfterValidator(_bluesky_handle)]] = Field([])
-    mastodon: _Listed[Annotated[str, AfterValidator(_mastodon_handle)]] = Field([])
-    feeds: _Listed[Annotated[str, AfterValidator(_address)]] = Field([])
+    x: _Listed[Annotated[str, AfterValidator(_x_handle)]] = Field(default=[])
+    x_search: _Listed[_Query] = Field(default=[])
+    bluesky: _Listed[Annotated[str, AfterValidator(_bluesky_handle)]] = Field(default=[])
+    mastodon: _Listed[Annotated[str, AfterValidator(_mastodon_handle)]] = Field(default=[])
+    feeds: _Listed[Annotated[str, AfterValidator(_address)]] = Field(default=[])
     poll_seconds: _Seconds | None = None
 
 
@@ -102,10 +102,10 @@ def one_outlet_to_each_source(outlets: Sequence[Outlet]) -> Sequence[Outlet]:
 class XSettings(Section):
     bearer_token: Annotated[SecretStr, AfterValidator(_token)] | None = None
     base_url: _BaseUrl = "https://api.x.com"
-    monthly_budget_usd: float = Field(50, ge=0, allow_inf_nan=False)
-    post_price_usd: float = Field(0.005, gt=0, allow_inf_nan=False)
-    user_price_usd: float = Field(0.01, ge=0, allow_inf_nan=False)
-    backfill_posts: int = Field(10, ge=5, le=100)
+    monthly_budget_usd: float = Field(default=50, ge=0, allow_inf_nan=False)
+    post_price_usd: float = Field(default=0.005, gt=0, allow_inf_nan=False)
+    user_price_usd: float = Field(default=0.01, ge=0, allow_inf_nan=False)
+    backfill_posts: int = Field(default=10, ge=5, le=100)
     stream: bool = False
 
 

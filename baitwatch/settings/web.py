@@ -52,7 +52,7 @@ def post_path(platform: str, post_id: str) -> str:
 
 class WebSettings(Section):
     host: Annotated[str, AfterValidator(_host)] = "127.0.0.1"
-    port: int = Field(8350, ge=0, le=65_535)  # 0 picks a free one.
+    port: int = Field(default=8350, ge=0, le=65_535)  # 0 picks a free one.
     token: Annotated[SecretStr, AfterValidator(_token)] | None = None
     public_url: Annotated[str, AfterValidator(_origin)] | None = None
 

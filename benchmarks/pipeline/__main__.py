@@ -94,7 +94,7 @@ def start(rig: Rig) -> list[Target]:
 
 
 def memory(rig: Rig) -> list[Target]:
-    """One post in ten has an article."""
+    """One post in ten has an article and a text of its own."""
     targets = []
     with Broker(rig.folder / "kafka") as broker:
         ways = {"run": rig.one_machine, "worker": lambda *work: rig.over_kafka(*work, broker, 1)}

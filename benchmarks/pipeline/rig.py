@@ -58,12 +58,16 @@ class Rig:
         self._numbers = itertools.count()
 
     def posts(self, count: int, link_every: int, section: str = "news") -> Iterator[dict[str, str]]:
-        """Each text and each page differs from every other. `link_every` 0 gives no links."""
+        """With `link_every` 1 or 0 (no links), each text and each page differs from every other.
+
+        With more, the posts between the linked ones repeat their texts, which keeps a run short.
+        """
         for n in range(count):
             linked = link_every and n % link_every == 0
+            mark = f" ({n})" if linked or not link_every else ""
             yield {
                 "id": f"p{n}",
-                "text": f"{self._texts[n % len(self._texts)]} ({n})",
+                "text": self._texts[n % len(self._texts)] + mark,
                 "outlet": f"Outlet {n % 50}",
                 "link": address(self._port, n // link_every, section) if linked else "",
             }

@@ -27,7 +27,10 @@ def query(engine, sql):
 
 def test_analyst_reads_every_view_and_no_table(engine):
     views = [name for (name,) in rows(engine, VIEWS)]
-    promised = "labelled_posts post_features outlet_daily model_history alert_deliveries source_health dead_letters"
+    promised = """
+        labelled_posts post_features outlet_daily model_history alert_deliveries source_health
+        dead_letters
+    """
     assert set(promised.split()) <= set(views)
     analyst = connect(analyst_url(engine))
     for view in views:

@@ -54,7 +54,8 @@ def test_rollup_equals_a_full_count_after_any_changes(engine):
     chance = random.Random(1)
     full_count = """
         SELECT outlet, day, count(*) FILTER (WHERE label = 'clickbait'),
-               count(*) FILTER (WHERE label = 'legitimate'), count(*) FILTER (WHERE label = 'unknown')
+               count(*) FILTER (WHERE label = 'legitimate'),
+               count(*) FILTER (WHERE label = 'unknown')
         FROM stories GROUP BY 1, 2 ORDER BY 1, 2
     """
     for version in range(80):
