@@ -21,7 +21,7 @@ from baitwatch.training.svm_features import Columns, DoubleGraph
 
 FILE = "model.onnx"
 # Stored rows are multiplied in blocks of about this many entries, which bounds the memory.
-_BLOCK_ENTRIES = 20_000
+_BLOCK_ENTRIES = 4000
 
 
 def export(columns: Columns, pipeline: Pipeline, out: Path) -> Graph:
