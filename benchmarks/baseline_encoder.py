@@ -13,7 +13,8 @@ import onnxruntime
 from platformdirs import user_cache_path
 from tokenizers import Tokenizer
 
-BATCH = 32
+# The fastest of 1, 4, 8, 16 and 32: larger batches pad more.
+BATCH = 8
 MAX_TOKENS = 96
 
 

@@ -31,7 +31,7 @@ from baitwatch.records import Article, EnrichedPost, Outcome, Platform, Post
 BUNDLED = Path(__file__).parent / "bundled"
 # A post comes again when its article has been fetched. The bundled model keeps 1.7 KB for each.
 REMEMBERED_POSTS = 8192
-_CHUNK_POSTS = 64
+_CHUNK_POSTS = 32
 _LEAST_CHUNK_POSTS = 4
 _MAX_THREADS = 8
 _DEFAULT_THRESHOLD = 0.5

@@ -26,6 +26,10 @@ from baitwatch.cli import (
 from baitwatch.cli.output import say
 from baitwatch.errors import BaitwatchError
 
+# A scoring thread needs the interpreter for a moment after each post. At the default of 5 ms it
+# would wait longer for that than the post took, with its core idle.
+GIL_SWITCH_S = 0.0002
+
 app = typer.Typer(
     help="Label news posts clickbait or legitimate. Start with: baitwatch demo",
     no_args_is_help=True,
@@ -71,6 +75,7 @@ def shared_options(
 
 
 def main() -> None:
+    sys.setswitchinterval(GIL_SWITCH_S)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
     try:

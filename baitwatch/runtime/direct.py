@@ -1,6 +1,7 @@
 """The stages chained directly, as one machine runs them."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import Connection
 
 from baitwatch.enrich.fetch_loop import FetchLoop
-from baitwatch.records import Article, DeadLetter, Label, Post, Verdict
+from baitwatch.records import Article, DeadLetter, EnrichedPost, Label, Post, Verdict
 from baitwatch.runtime.dead_letters import Report, keep_dead_letters, log_dead_letter, refused_post
 from baitwatch.runtime.files import in_batches
 from baitwatch.runtime.isolation import isolating
@@ -18,6 +19,8 @@ from baitwatch.storage.database import patiently
 from baitwatch.storage.row_numbers import keep_own_numbers
 
 Records = Sequence[Post | DeadLetter]
+
+BATCHES_IN_HAND = 3
 
 
 @dataclass
@@ -49,32 +52,39 @@ class DirectChain:
 
     def deliver(self, records: Records) -> None:
         """Return once the records are stored."""
-        self._store(records, self._judge(records))
+        self._store(records, self._classify(self._enrich(records)))
 
     def deliver_stream(self, records: Iterable[Post | DeadLetter]) -> None:
-        """Store each batch while the next is being scored."""
-        storing: Future[None] | None = None
-        with ThreadPoolExecutor(1, "store") as store:
+        """Enrich, score and store different batches at once. They are stored in order."""
+
+        def store_when_scored(batch: Records, scoring: Future[list[Verdict]]) -> None:
+            self._store(batch, scoring.result())
+
+        in_hand: deque[Future[None]] = deque()
+        # With two, no core rests while the last posts of a batch are scored.
+        with ThreadPoolExecutor(2, "classify") as scorers, ThreadPoolExecutor(1, "store") as store:
             try:
                 for batch in in_batches(records, self._stop):
-                    verdicts = self._judge(batch)
-                    if storing:
-                        storing.result()
-                    storing = store.submit(self._store, batch, verdicts)
+                    scoring = scorers.submit(self._classify, self._enrich(batch))
+                    in_hand.append(store.submit(store_when_scored, batch, scoring))
+                    while in_hand and (len(in_hand) > BATCHES_IN_HAND or in_hand[0].done()):
+                        in_hand.popleft().result()
             finally:
-                if storing:
+                for storing in in_hand:
                     storing.result()
         self.tally.complete = not self._stop.is_set()
 
-    def _judge(self, records: Records) -> list[Verdict]:
-        def attempt() -> list[Verdict]:
+    def _enrich(self, records: Records) -> list[EnrichedPost]:
+        def attempt() -> list[EnrichedPost]:
             numbered = keep_own_numbers(self.pipeline.engine, posts)
             with self.pipeline.engine.connect() as connection:
-                enriched = self.pipeline.enrich(connection, numbered)
-            return self.pipeline.classify(enriched)
+                return self.pipeline.enrich(connection, numbered)
 
         posts = [record for record in records if isinstance(record, Post)]
         return patiently(attempt, self._stop)
+
+    def _classify(self, enriched: Sequence[EnrichedPost]) -> list[Verdict]:
+        return patiently(lambda: self.pipeline.classify(enriched), self._stop)
 
     def _store(self, records: Records, verdicts: Sequence[Verdict]) -> None:
         refused = isolating(

@@ -8,7 +8,7 @@ from baitwatch.classify.model import Model
 from baitwatch.classify.stage import classify
 from baitwatch.enrich.stage import enrich
 from baitwatch.ingest.validation import safe_post
-from baitwatch.records import DeadLetter, Platform, Post, Verdict
+from baitwatch.records import DeadLetter, EnrichedPost, Platform, Post, Verdict
 from baitwatch.runtime.files import in_batches
 
 
@@ -21,11 +21,14 @@ def score_records(
     records: Iterable[Post | DeadLetter], model: Model, set_aside: Callable[[DeadLetter], None]
 ) -> Iterator[Verdict]:
     """A verdict to each post, in order. Notices of deletion have nothing to score."""
-    for batch in in_batches(records, threading.Event()):
-        posts = []
-        for record in batch:
+
+    def enriched() -> Iterator[EnrichedPost]:
+        for record in records:
             if isinstance(record, DeadLetter):
                 set_aside(record)
             elif not record.deleted:
-                posts.append(record)
-        yield from classify(enrich(posts, {}), model)
+                yield from enrich([record], {})
+
+    # The reading thread enriches the next batch while this one is scored.
+    for batch in in_batches(enriched(), threading.Event()):
+        yield from classify(batch, model)

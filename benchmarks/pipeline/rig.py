@@ -113,7 +113,7 @@ class Rig:
         url = self.new_database()
         program = [sys.executable, "-m", f"benchmarks.pipeline.{module}"]
         meter, printed = self._finish([*program, self.file(count, link_every), url, *options], {})
-        _require(url, "SELECT count(score) FROM results", count)
+        _require(url, "SELECT count(*) FROM results", count)
         return _result(count, float(printed), meter)
 
     def one_machine(self, count: int, link_every: int) -> Result:

@@ -16,7 +16,7 @@ from psycopg2.extras import execute_values
 from benchmarks.baseline_encoder import BaselineEncoder, baseline_folder
 from benchmarks.pipeline.baseline import CREATE, UPSERT, overlap, read_rows
 
-BATCH = 128
+BATCH = 512
 LOAD_TIMEOUT_S = 60
 
 
