@@ -50,10 +50,11 @@ class Ledger:
         """One transaction, repeated for as long as Postgres is away."""
 
         def attempt() -> Result:
-            if self._closed:
-                raise StoppedError
-            with self._connections, self._engine.begin() as connection:
-                return work(connection)
+            with self._connections:
+                if self._closed:
+                    raise StoppedError
+                with self._engine.begin() as connection:
+                    return work(connection)
 
         return patiently(attempt, self._stop)
 
