@@ -27,6 +27,8 @@ SEARCHED_PERCENTILES = (10, 100)
 ENOUGH_DEV_ROWS = 300
 # Resampled rows would teach the calibration a wrong share of clickbait.
 _MAX_SHARE_GAP = 0.05
+# With fewer, starting a process for each core costs more than the search.
+_PARALLEL_ROWS = 1500
 
 log = logging.getLogger(__name__)
 
@@ -118,7 +120,10 @@ class Study:
             for grid in getattr(choice, options.search)
         ]
         log.info("searching the %s grid with %d folds", options.search, len(self._folds))
-        search = GridSearchCV(pipeline, grids, scoring=_merit, cv=self._folds, refit=False)
+        jobs = -1 if len(self._labels) >= _PARALLEL_ROWS else 1
+        search = GridSearchCV(
+            pipeline, grids, scoring=_merit, cv=self._folds, refit=False, n_jobs=jobs
+        )
         search.fit(self._matrix, self._labels, classifier__sample_weight=self._weights)
         best = (f"{key.partition('__')[2]}={value}" for key, value in search.best_params_.items())
         log.info("chose %s of %d features", ", ".join(best), width)
