@@ -1,13 +1,18 @@
 """Long-running loops side by side: one failure or one signal stops them all."""
 
+import math
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType, TracebackType
 from typing import Self
 
 from baitwatch.errors import UnavailableError
+
+# `timeout` and some supervisors signal a process and then its group, which is one request.
+SAME_SIGNAL_S = 0.5
 
 
 class Threads:
@@ -52,9 +57,14 @@ class Threads:
 def stop_on_signal() -> Iterator[threading.Event]:
     """Ctrl-C or SIGTERM sets the event, so the work in hand can finish. A second one kills."""
     stop = threading.Event()
+    first_at = math.inf
 
     def ask_to_stop(number: int, _frame: FrameType | None) -> None:
-        signal.signal(number, signal.SIG_DFL)
+        nonlocal first_at
+        first_at = min(first_at, time.monotonic())
+        if time.monotonic() - first_at > SAME_SIGNAL_S:
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
         # A handler runs on the main thread, which may be holding the event's own lock.
         threading.Thread(target=stop.set).start()
 

@@ -1,0 +1,48 @@
+import signal
+import subprocess
+from datetime import UTC, datetime
+from email.utils import format_datetime
+
+from baitwatch.demo.site import serve_pages
+from tests.support import BAITWATCH, command_environment, rows, wait_until
+
+SETTINGS = """
+[[outlets]]
+name = "Gazette"
+feeds = "{site}/rss"
+[web]
+port = 0
+[monitoring]
+port = 0
+"""
+FEED = f"""<rss version="2.0"><channel><title>Gazette</title><item><guid>1</guid>
+<title>Council approves the ferry terminal</title>
+<pubDate>{format_datetime(datetime.now(UTC))}</pubDate></item></channel></rss>"""
+
+
+def test_run_follows_a_feed_catches_up_on_a_missed_night_and_stops_cleanly(
+    settings, engine, tmp_path
+):
+    rows(
+        engine, "INSERT INTO nightly_jobs VALUES ('retrain', now() - interval '3 days') RETURNING 1"
+    )
+    caught_up = "SELECT 1 FROM nightly_jobs WHERE name = 'retrain' AND last_run_at > now() - interval '1 day'"
+    with serve_pages({"/rss": FEED}) as site:
+        (tmp_path / "baitwatch.toml").write_text(SETTINGS.format(site=site))
+        with subprocess.Popen(
+            [*BAITWATCH, "run", "--no-fetch"],
+            env=command_environment(settings),
+            cwd=tmp_path,
+            stderr=subprocess.PIPE,
+            text=True,
+        ) as run:
+            try:
+                wait_until(lambda: rows(engine, "SELECT outlet FROM labelled_posts"))
+                wait_until(lambda: rows(engine, caught_up))
+            finally:
+                run.send_signal(signal.SIGTERM)
+            said = run.stderr.read()
+    assert run.returncode == 0, said
+    assert "The page is at http://127.0.0.1:" in said
+    assert rows(engine, "SELECT decision FROM model_history") == [("too_few_labels",)]
+    assert rows(engine, "SELECT name FROM nightly_jobs WHERE last_error IS NOT NULL") == []
