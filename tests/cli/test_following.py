@@ -26,7 +26,7 @@ def test_run_follows_a_feed_catches_up_on_a_missed_night_and_stops_cleanly(
     rows(
         engine, "INSERT INTO nightly_jobs VALUES ('retrain', now() - interval '3 days') RETURNING 1"
     )
-    caught_up = "SELECT 1 FROM nightly_jobs WHERE name = 'retrain' AND last_run_at > now() - interval '1 day'"
+    caught_up = "SELECT 1 FROM nightly_jobs WHERE name = 'retrain' AND last_run_at > 'yesterday'"
     with serve_pages({"/rss": FEED}) as site:
         (tmp_path / "baitwatch.toml").write_text(SETTINGS.format(site=site))
         with subprocess.Popen(

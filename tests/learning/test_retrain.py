@@ -197,3 +197,13 @@ def test_rescore_leaves_a_post_that_changed_after_it_was_read(settings, engine):
     with engine.begin() as connection:
         assert replace_verdicts(connection, classify(read, home_model(settings.home))) == 1
     assert rows(engine, "SELECT post_id FROM posts WHERE model <> 'first'") == [(same.post_id,)]
+
+
+def test_rescore_raises_no_alert(baitwatch, engine, tmp_path):
+    rule = '[[alerts]]\nname = "desk"\nurl = "http://127.0.0.1:9/"\nformat = "slack"\nmin_score = 0'
+    (tmp_path / "baitwatch.toml").write_text(rule)
+    store(engine, make_post(posted_at=datetime.now(UTC)))
+    rows(engine, "UPDATE posts SET model = 'older' RETURNING 1")
+    assert baitwatch("rescore").returncode == 0
+    assert rows(engine, "SELECT model FROM labelled_posts") == [(BUNDLED_NAME,)]
+    assert rows(engine, "SELECT * FROM alert_deliveries") == []
