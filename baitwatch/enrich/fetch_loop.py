@@ -58,12 +58,20 @@ class FetchLoop:
         self._dues = Dues()
         self._renewed_at = monotonic()
         self._visiting = True
-        self._to_reopen = bool(settings.allow_hosts)
         self._sql = ThreadPoolExecutor(2, "fetch-sql")  # One to lease and one to settle.
 
     def run(self, stop: threading.Event) -> None:
         """Fetch until `stop` is set; then store what has come in, and give back the rest."""
         asyncio.run(self._run(stop))
+
+    def reopen_allowed(self) -> None:
+        """Make refused links due again if their host has since been added to allow_hosts.
+
+        Call it before any post is enriched: one in flight would bring the refusal back.
+        """
+        if self._settings.allow_hosts:
+            with self._engine.begin() as connection:
+                reopen_refused(connection, AddressGuard(self._settings.allow_hosts).lists)
 
     def wake(self) -> None:
         """Say, from any thread, that articles were just requested."""
@@ -73,7 +81,7 @@ class FetchLoop:
 
     def has_work_within(self, seconds: float) -> bool:
         """Whether an article is in hand or can be fetched in that time. For any thread."""
-        if self._visits or self._unsaved or self._to_reopen:
+        if self._visits or self._unsaved:
             return True
         with self._engine.begin() as connection:
             ready = any_ready_within(connection, seconds)
@@ -96,8 +104,6 @@ class FetchLoop:
     async def _round(self, visitor: Visitor, extracting: int) -> None:
         self._wanted.clear()
         try:
-            if self._to_reopen:
-                await self._in_sql_thread(self._reopen, AddressGuard(self._settings.allow_hosts))
             self._renew()
             await self._pay()
             now = monotonic()
@@ -116,12 +122,6 @@ class FetchLoop:
 
     def _in_sql_thread(self, work: Callable[[Given], Result], given: Given) -> Awaitable[Result]:
         return asyncio.wrap_future(self._sql.submit(work, given))
-
-    def _reopen(self, guard: AddressGuard) -> None:
-        """A user who sees `address_refused` adds the host to allow_hosts, and runs again."""
-        with self._engine.begin() as connection:
-            reopen_refused(connection, guard.lists)
-        self._to_reopen = False
 
     def _renew(self) -> None:
         if monotonic() - self._renewed_at < LEASE_SECONDS / 4:

@@ -44,6 +44,7 @@ def run_records(
             return outbox.has_work_within(connection, settings, seconds)
 
     unread = None
+    chain.fetch_loop.reopen_allowed()
     with Threads(stop) as threads:
         threads.start("rollups", partial(keep_rollups, engine, stop))
         threads.start(
@@ -87,6 +88,7 @@ def following(chain: DirectChain, stop: threading.Event, *, fetch: bool) -> Iter
 
     pipeline = chain.pipeline
     settings, engine = pipeline.settings, pipeline.engine
+    chain.fetch_loop.reopen_allowed()
     checks = {"database": partial(check_database, engine)}
     with monitored(settings, checks), Threads(stop) as threads:
         threads.start("sources", partial(follow, settings, engine, chain.deliver, stop))

@@ -46,10 +46,11 @@ def run_worker(
             )
         steps = Steps(pipeline, services.publisher, stop)
         if Stage.ENRICH in stages:
-            threads.start("enrich", partial(consume, settings, Stage.ENRICH, steps.enrich, stop))
             if fetch:
                 fetch_loop = FetchLoop(engine, settings.fetch, steps.send_again)
+                patiently(fetch_loop.reopen_allowed, stop)
                 threads.start("fetch", partial(fetch_loop.run, stop))
+            threads.start("enrich", partial(consume, settings, Stage.ENRICH, steps.enrich, stop))
         if Stage.CLASSIFY in stages:
             name_model(patiently(lambda: pipeline.model.current().name, stop))
             classify = partial(consume, settings, Stage.CLASSIFY, steps.classify, stop)
