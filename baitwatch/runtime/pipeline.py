@@ -28,7 +28,7 @@ class Pipeline:
 
     def enrich(self, connection: Connection, posts: Sequence[Post]) -> list[EnrichedPost]:
         links = {post.link for post in posts if post.link}
-        return enrich(posts, stored_articles(connection, links) if links else {})
+        return enrich(posts, stored_articles(connection, links))
 
     def classify(self, enriched: Sequence[EnrichedPost]) -> list[Verdict]:
         """Scoring is the dearest step, so a post that comes again is not scored again."""
@@ -61,7 +61,7 @@ class Pipeline:
         article already, or will find these posts waiting for it.
         """
         links = [_awaited_link(verdict) for verdict in verdicts]
-        arrived = request_articles(connection, set(filter(None, links))) if any(links) else {}
+        arrived = request_articles(connection, filter(None, links))
         late = [place for place, link in enumerate(links) if link in arrived]
         current = list(verdicts)
         if late:

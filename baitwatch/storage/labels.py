@@ -4,12 +4,12 @@ from collections.abc import Collection, Sequence
 from enum import StrEnum
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, Row, text
 
 from baitwatch.errors import InputError
 from baitwatch.storage.erasure import PostKey
+from baitwatch.storage.parameters import as_json
 
 MAX_REVIEWER_CHARS = 100
 
@@ -80,14 +80,14 @@ _GIVE = text("""
 
 def give_label(connection: Connection, vote: Vote) -> int | None:
     """Return the id that `undo_label` takes, or None if the reviewer had said this already."""
-    if _lock_posts(connection, _json([vote])) != [vote.wording]:
+    if _lock_posts(connection, as_json([vote])) != [vote.wording]:
         raise InputError("this post was edited or deleted after it was shown: look at it again")
     return next(iter(give_labels(connection, [vote])), None)
 
 
 def give_labels(connection: Connection, votes: Sequence[Vote]) -> list[int]:
     """Store the votes that say something new about a present wording, and return their ids."""
-    rows = _json(votes)
+    rows = as_json(votes)
     _lock_posts(connection, rows)
     ids = list(connection.scalars(_GIVE, {"rows": rows}))
     _settle(connection, rows)
@@ -102,7 +102,7 @@ def undo_label(connection: Connection, label_id: int, reviewer: str) -> PostKey 
     ).first()
     if found is None:
         return None
-    rows = _json([found._asdict()])
+    rows = as_json([found._asdict()])
     _lock_posts(connection, rows)
     connection.execute(text("DELETE FROM votes WHERE id = :id"), {"id": label_id})
     _settle(connection, rows)
@@ -203,7 +203,3 @@ def _settle(connection: Connection, rows: str) -> None:
         """),
         {"rows": rows},
     )
-
-
-def _json(rows: Sequence[object]) -> str:
-    return msgspec.json.encode(rows).decode()

@@ -5,12 +5,12 @@ from enum import StrEnum
 from hashlib import sha256
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, Row, text
 
 from baitwatch.errors import InputError
 from baitwatch.storage.erasure import PostKey
+from baitwatch.storage.parameters import as_json
 
 # One value in Postgres holds a gigabyte at most, and crosses the wire at twice its size.
 PIECE_BYTES = 8 * 2**20
@@ -53,7 +53,7 @@ def store_model(
             INSERT INTO models (name, recipe, files, labels_digest)
             VALUES (:name, :recipe, :files, :labels) ON CONFLICT DO NOTHING
         """),
-        {"name": name, "recipe": recipe, "files": _json(pieces), "labels": labels_digest},
+        {"name": name, "recipe": recipe, "files": as_json(pieces), "labels": labels_digest},
     ).rowcount
     if not added and _pieces_of(connection, name) != pieces:
         raise InputError(f"another model is stored as {name}: give this one a name with --name")
@@ -115,7 +115,7 @@ def record_decision(connection: Connection, entry: Entry) -> None:
             SELECT decision, model, live_before, live_after, reason, figures
             FROM json_populate_record(NULL::model_decisions, :entry)
         """),
-        {"entry": _json(entry)},
+        {"entry": as_json(entry)},
     )
 
 
@@ -142,7 +142,7 @@ def store_held_out_calls(connection: Connection, name: str, calls: Mapping[PostK
             SELECT * FROM json_populate_recordset(NULL::held_out_calls, :rows)
             ON CONFLICT DO NOTHING
         """),
-        {"rows": _json(rows)},
+        {"rows": as_json(rows)},
     )
 
 
@@ -178,7 +178,3 @@ def _pieces_of(connection: Connection, name: str) -> dict[str, list[str]]:
     if pieces is None:
         raise InputError(f"no model is stored as {name}: see `baitwatch models list`")
     return pieces
-
-
-def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()

@@ -1,6 +1,6 @@
 """Idempotent writes of posts with their verdicts, and reading them back as records."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from hashlib import blake2b
 
 import msgspec
@@ -10,6 +10,7 @@ from baitwatch.language.text import own_words
 from baitwatch.records import Article, EnrichedPost, Features, Label, Outcome, Post, Verdict
 from baitwatch.storage.articles import stored_articles
 from baitwatch.storage.erasure import KEYS, PostKey, apply_deletes, key_columns
+from baitwatch.storage.parameters import as_json
 
 _REPLACED = """
     version observed_at posted_at like_count repost_count reply_count quote_count score similarity
@@ -65,7 +66,10 @@ def save_verdicts(connection: Connection, verdicts: Sequence[Verdict]) -> list[V
     ordered = [newest[key] for key in sorted(newest)]
     written = connection.execute(
         _UPSERT,
-        {"posts": _json(map(_post_row, ordered)), "records": _json(map(_record_row, ordered))},
+        {
+            "posts": as_json([_post_row(verdict) for verdict in ordered]),
+            "records": as_json([_record_row(verdict) for verdict in ordered]),
+        },
     )
     return [newest[platform, post_id] for platform, post_id in written]
 
@@ -183,10 +187,6 @@ def _record_row(verdict: Verdict) -> dict[str, object]:
     post = verdict.post
     known = {name: value for name, value in verdict.enriched.features.items() if value is not None}
     return {"platform": post.platform, "post_id": post.post_id, "record": post, "features": known}
-
-
-def _json(rows: Iterable[dict[str, object]]) -> str:
-    return msgspec.json.encode(list(rows)).decode()
 
 
 def _digest(*parts: str) -> str:
