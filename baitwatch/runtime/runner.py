@@ -89,7 +89,7 @@ def following(chain: DirectChain, stop: threading.Event, *, fetch: bool) -> Iter
     pipeline = chain.pipeline
     settings, engine = pipeline.settings, pipeline.engine
     chain.fetch_loop.reopen_allowed()
-    checks = {"database": partial(check_database, engine)}
+    checks = {"postgres": partial(check_database, engine)}
     with monitored(settings, checks), Threads(stop) as threads:
         threads.start("sources", partial(follow, settings, engine, chain.deliver, stop))
         threads.start(
