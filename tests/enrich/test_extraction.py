@@ -204,6 +204,25 @@ def test_short_story_is_not_taken_for_a_wall_or_an_index(page):
     assert STORY[1] in read(page).body
 
 
+@pytest.mark.parametrize("space", ["  ", "\n", "\t", "\xa0", "\u2003", "\u2028", "\x1c", " \x85"])
+def test_any_white_space_becomes_one_space(space):
+    assert read(news_page(story=[line.replace(" ", space) for line in STORY])).body == BODY
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("shift", ["", " ", "  "])
+def test_long_utf8_page_is_read_wherever_its_letters_fall(mark, shift):
+    story = ["港湾委员会周二投票决定在北码头建造新的渡轮码头。" * 1_000]
+    page = HtmlPage(f"{mark}{shift}{news_page(story=story)}".encode(), "windows-1252")
+    assert extract(page).article.body == story[0]
+
+
+def test_legacy_letter_far_down_a_page_is_read():
+    story = [*STORY * 100, "El ayuntamiento aprobó la construcción de la estación marítima."]
+    page = HtmlPage(news_page(story=story).encode("cp1252"), "windows-1252")
+    assert extract(page).article.body == "\n".join(story)
+
+
 def test_long_body_is_cut_to_the_limit():
     assert len(read(news_page(story=STORY * 1_000)).body) == MAX_BODY_CHARS
 

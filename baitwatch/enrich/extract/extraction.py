@@ -2,6 +2,7 @@
 
 import html
 import re
+from codecs import BOM_UTF8, iterdecode
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -24,6 +25,8 @@ from baitwatch.records import MAX_BODY_CHARS, MAX_LINK_CHARS, Article, Outcome
 # News pages have a few thousand. Each costs some hundreds of bytes of memory once parsed.
 MAX_TAGS = 200_000
 MAX_REFRESH_PAGE_CHARS = 10_000
+# Most pieces of a page are ASCII, and decode twice as fast apart from those that are not.
+_CHUNK_BYTES = 2**14
 
 _BINARY = re.compile(rb"%PDF-|\x89PNG|\xff\xd8\xff|GIF8|PK\x03\x04|\x1f\x8b|RIFF|ID3")
 _REFRESH = re.compile(r"""\s*\d(?:\.\d*)?\s*[;,]\s*url\s*=\s*['"]?([^'"]+)""", re.IGNORECASE)
@@ -45,15 +48,27 @@ def extract(page: HtmlPage) -> Extracted:
         return Extracted(Article(outcome=Outcome.NOT_HTML))
     if len(page.content) > len("<p>") * MAX_TAGS and page.content.count(b"<") > MAX_TAGS:
         return Extracted(Article(outcome=Outcome.TOO_LARGE))
-    # Text that is valid UTF-8 is UTF-8, whatever a saved page or a careless server declares.
-    markup = bytes_to_str(page.content, "utf-8", "replace", _legacy_encodings(page))
+    markup, chars = _as_utf8(page)
     document = LexborHTMLParser(markup, scripting=True)
     try:
-        article = replace(_read(document), canonical_url=_canonical_url(document))
+        article = _read(document)
     except TooDeepError:
         return Extracted(Article(outcome=Outcome.TOO_LARGE))
-    small = len(markup) <= MAX_REFRESH_PAGE_CHARS and len(article.body or "") < MAX_NOTICE_CHARS
+    article = replace(article, canonical_url=_canonical_url(document))
+    small = chars <= MAX_REFRESH_PAGE_CHARS and len(article.body or "") < MAX_NOTICE_CHARS
     return Extracted(article, _refresh_target(markup) if small else None)
+
+
+def _as_utf8(page: HtmlPage) -> tuple[bytes, int]:
+    """The page in the encoding that the parser reads, and its length in characters."""
+    content = page.content.removeprefix(BOM_UTF8)
+    chunks = (content[at : at + _CHUNK_BYTES] for at in range(0, len(content), _CHUNK_BYTES))
+    try:
+        # Text that is valid UTF-8 is UTF-8, whatever a saved page or a careless server declares.
+        return content, sum(map(len, iterdecode(chunks, "utf-8")))
+    except UnicodeDecodeError:
+        markup = bytes_to_str(page.content, "utf-8", "replace", _legacy_encodings(page))
+        return markup.encode(errors="ignore"), len(markup)
 
 
 def _legacy_encodings(page: HtmlPage) -> Iterator[str]:
@@ -110,7 +125,7 @@ def _canonical_url(document: LexborHTMLParser) -> str | None:
     return written if 0 < len(written) <= MAX_LINK_CHARS else None
 
 
-def _refresh_target(markup: str) -> str | None:
+def _refresh_target(markup: bytes) -> str | None:
     # Parsed as without scripts, since shorteners put the tag inside <noscript>.
     tag = LexborHTMLParser(markup).css_first('meta[http-equiv="refresh" i]')
     match = tag and _REFRESH.match(tag.attributes.get("content") or "")

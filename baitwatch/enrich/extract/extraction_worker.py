@@ -5,6 +5,7 @@ A parser cannot be interrupted from Python, so a page that is too costly ends th
 
 import signal
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import IO
 
@@ -30,6 +31,19 @@ def read_frame(stream: IO[bytes]) -> bytes | None:
     return message if size and len(message) == size else None
 
 
+def request(pages: Sequence[HtmlPage]) -> bytes:
+    """The pages follow their sizes as they are, so that each is copied once on either side."""
+    sizes = msgpack.encode([(len(page.content), page.charset) for page in pages])
+    return b"".join([frame(sizes), *(page.content for page in pages)])
+
+
+def _read_request(stream: IO[bytes]) -> list[HtmlPage]:
+    """Read whole before any reply, or each process could wait for the other to empty a pipe."""
+    header = read_frame(stream)
+    sizes = msgpack.decode(header) if header else []
+    return [HtmlPage(stream.read(size), charset) for size, charset in sizes]
+
+
 def _limit_memory() -> None:
     if sys.platform == "linux":
         import resource
@@ -45,8 +59,8 @@ def _end_after(cpu_s: float) -> None:
 
 def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     replies.write(frame(READY))
-    while batch := read_frame(requests):
-        for page in msgpack.decode(batch, type=list[HtmlPage]):
+    while batch := _read_request(requests):
+        for page in batch:
             _end_after(PAGE_CPU_S)
             extracted = extract(page)
             _end_after(0)

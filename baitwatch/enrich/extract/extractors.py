@@ -11,12 +11,13 @@ import threading
 from concurrent.futures import Future
 from contextlib import suppress
 from queue import Empty, SimpleQueue
+from typing import IO
 
 from msgspec import msgpack
 
 from baitwatch.enrich.extract import extraction_worker
 from baitwatch.enrich.extract.extraction import Extracted, HtmlPage
-from baitwatch.enrich.extract.extraction_worker import READY, frame, read_frame
+from baitwatch.enrich.extract.extraction_worker import READY, read_frame, request
 from baitwatch.errors import UnavailableError
 from baitwatch.processes import detached
 from baitwatch.records import Article, Outcome
@@ -25,6 +26,10 @@ from baitwatch.records import Article, Outcome
 PROCESSES = 2
 BATCH_BYTES = 2_000_000
 BATCH_PAGES = 16
+# Else glibc gives each page's memory back to the system, and faults it in again for the next.
+_KEEP_HEAP = {"MALLOC_MMAP_THRESHOLD_": "2000000", "MALLOC_TRIM_THRESHOLD_": "10000000"}
+# With the usual 64 KB, the two processes take turns several times for each page.
+_PIPE_BYTES = 2**20
 _ENDED_FROM_OUTSIDE = (-9, -15)  # SIGKILL and SIGTERM are no fault of the page.
 
 log = logging.getLogger(__name__)
@@ -96,13 +101,14 @@ class _Worker:
                 [sys.executable, "-P", "-m", extraction_worker.__name__],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+                env={**_KEEP_HEAP, **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
                 # Out of reach of Ctrl-C, whose death would be blamed on the page in hand.
                 **detached(),
             )
         except OSError as error:
             raise UnavailableError(f"cannot start the page extractor: {error}") from None
-        assert process.stdout
+        assert process.stdin and process.stdout
+        _widen(process.stdin)
         if read_frame(process.stdout) != READY:
             raise UnavailableError("the page extractor did not start: reinstall Baitwatch")
         return process
@@ -114,7 +120,7 @@ class _Worker:
             process = self.start()
         assert process.stdin and process.stdout
         with suppress(BrokenPipeError):
-            process.stdin.write(frame(msgpack.encode([page for page, _ in batch])))
+            process.stdin.write(request([page for page, _ in batch]))
             process.stdin.flush()
         while batch and (reply := read_frame(process.stdout)):
             batch.pop(0)[1].set_result(msgpack.decode(reply, type=Extracted))
@@ -133,3 +139,11 @@ class _Worker:
             with suppress(BrokenPipeError), self._process as process:
                 process.kill()
             self._process = None
+
+
+def _widen(pipe: IO[bytes]) -> None:
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):  # Popen's own `pipesize` fails where the system allows less.
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)

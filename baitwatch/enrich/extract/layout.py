@@ -1,10 +1,10 @@
 """A page as a reader sees it: paragraphs of text, inside nested boxes."""
 
 import re
-from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import lru_cache
 
+from msgspec import Struct
 from selectolax.lexbor import LexborNode
 
 MAX_DEPTH = 400  # Each level takes two of Python's 1,000 stack frames.
@@ -48,6 +48,7 @@ _ASIDE_STEMS = re.compile("related|newsletter|share|sidebar|caption|advert|bylin
 _STORY_WORDS = frozenset({"article", "story", "entry", "post", "news", "nota", "noticia"})
 _TEXT_WORDS = frozenset({"body", "content", "text", "cuerpo", "texto"})
 _UNSEEN_NAMES = frozenset({"sr-only", "visually-hidden", "visuallyhidden", "screen-reader-text"})
+_ROLE_ATTRIBUTES = _words("hidden id itemprop role style")  # Besides the class.
 _HIDING_STYLE = re.compile(r"display\s*:\s*none")
 
 
@@ -74,12 +75,11 @@ _ARIA_ROLES: dict[str | None, Role] = {
     "contentinfo": Role.FOOTER,
 }
 # Looking a member up on its enum costs more than the rest of an element's checks.
-_PLAIN, _MENU, _UNSEEN = Role.PLAIN, Role.MENU, Role.UNSEEN
+_PLAIN, _ASIDE, _MENU, _UNSEEN = Role.PLAIN, Role.ASIDE, Role.MENU, Role.UNSEEN
 _UNREAD_LISTS = (Role.MENU, Role.FOOTER)
 
 
-@dataclass(slots=True, eq=False)
-class Box:
+class Box(Struct, eq=False, gc=False):
     """A block element. It holds the page's paragraphs from `start` up to `end`."""
 
     parent: "Box | None"
@@ -90,82 +90,95 @@ class Box:
     end: int = 0
 
 
-@dataclass(slots=True, eq=False)
-class Paragraph:
+class Paragraph(Struct, eq=False, gc=False):
     box: Box
     text: str
     link_chars: int
 
 
-@dataclass(slots=True)
 class _Reader:
-    paragraphs: list[Paragraph] = field(default_factory=list)
-    pieces: list[str] = field(default_factory=list)
-    link_chars: int = 0
+    __slots__ = ("link_chars", "paragraphs", "pieces")
 
-    def read(self, element: LexborNode, box: Box, in_link: bool, depth: int) -> None:
+    def __init__(self) -> None:
+        self.paragraphs: list[Paragraph] = []
+        self.pieces: list[str] = []
+        self.link_chars = 0
+
+    def read(self, node: LexborNode | None, box: Box, in_link: bool, depth: int) -> None:
+        """A node and its later siblings."""
         if depth > MAX_DEPTH:
             raise TooDeepError
         pieces = self.pieces
-        for node in element.iter(True):
-            tag = node.tag
-            if tag == "-text":
-                text = node.text_content or ""
+        while node is not None:
+            if (text := node.text_content) is not None:
                 if pieces or not text.isspace():
                     pieces.append(text)
                     if in_link:
                         self.link_chars += len(text.strip())
-            elif tag in _SKIPPED_TAGS or tag is None:
-                continue
-            elif node.first_child is not None:
-                self.read_element(node, tag, box, in_link, depth + 1)
+            elif (tag := node.tag) in _SKIPPED_TAGS or tag is None:
+                pass
+            elif (child := node.first_child) is not None:
+                self.read_element(node, tag, child, box, in_link, depth + 1)
             elif pieces and (tag == "br" or tag in _BOX_TAGS):
                 self.end_paragraph(box)
+            node = node.next
 
-    def read_element(self, node: LexborNode, tag: str, box: Box, in_link: bool, depth: int) -> None:
+    def read_element(
+        self, node: LexborNode, tag: str, child: LexborNode, box: Box, in_link: bool, depth: int
+    ) -> None:
         attributes = node.attributes
-        role = _role(attributes) if attributes and tag != "tr" else _PLAIN
+        names = attributes.get("class") or ""
+        role = _PLAIN
+        if attributes and tag != "tr":
+            role = _role_by_names(names)
+            if not _ROLE_ATTRIBUTES.isdisjoint(attributes):
+                role = _role(attributes, role)
         if role is _UNSEEN or (tag in _MENU_TAGS and role in _UNREAD_LISTS):
             return
         if tag in _CELL_TAGS and not node.css_first("p, div, br"):
             # The cells of a row of data read as one line.
-            self.read(node, box, in_link, depth)
+            self.read(child, box, in_link, depth)
             self.pieces.append(" ")
         elif tag in _BOX_TAGS or (role is not _PLAIN and not self.pieces and box.tag != "p"):
             if role is _MENU or (role is _PLAIN and tag in _ASIDE_TAGS):
-                role = Role.ASIDE
+                role = _ASIDE
             if self.pieces:
                 self.end_paragraph(box)
-            inner = Box(box, tag, attributes.get("class") or "", role, len(self.paragraphs))
-            self.read(node, inner, in_link or tag == "a", depth)
+            inner = Box(box, tag, names, role, len(self.paragraphs))
+            self.read(child, inner, in_link or tag == "a", depth)
             if self.pieces:
                 self.end_paragraph(inner)
             inner.end = len(self.paragraphs)
         else:
-            self.read(node, box, in_link or (tag == "a" and "href" in attributes), depth)
+            self.read(child, box, in_link or (tag == "a" and "href" in attributes), depth)
 
     def end_paragraph(self, box: Box) -> None:
-        if text := " ".join("".join(self.pieces).split()):
-            self.paragraphs.append(Paragraph(box, text, min(self.link_chars, len(text))))
+        if text := one_line("".join(self.pieces)):
+            link_chars = self.link_chars if self.link_chars < len(text) else len(text)
+            self.paragraphs.append(Paragraph(box, text, link_chars))
         self.pieces.clear()
         self.link_chars = 0
+
+
+def one_line(text: str) -> str:
+    text = text.strip()
+    # Of all white space, only the plain space is printable. Most text needs no splitting.
+    return text if text.isprintable() and "  " not in text else " ".join(text.split())
 
 
 def read_paragraphs(body: LexborNode) -> list[Paragraph]:
     reader = _Reader()
     page = Box(None, "body", "", Role.PLAIN, 0)
-    reader.read(body, page, False, 0)
+    reader.read(body.first_child, page, False, 0)
     reader.end_paragraph(page)
     page.end = len(reader.paragraphs)
     return reader.paragraphs
 
 
-def _role(attributes: dict[str, str | None]) -> Role:
+def _role(attributes: dict[str, str | None], by_class: Role) -> Role:
     if attributes.get("itemprop") == "articleBody":
         return Role.STORY
-    role = _role_by_names(attributes.get("class"))
-    if "id" in attributes:
-        role = max(role, _role_by_names(attributes["id"]))
+    role = max(by_class, _role_by_names(attributes["id"])) if "id" in attributes else by_class
     if role is not _PLAIN:
         return role
     if "role" in attributes and attributes["role"] in _ARIA_ROLES:
@@ -173,7 +186,7 @@ def _role(attributes: dict[str, str | None]) -> Role:
     if "hidden" in attributes or (
         "style" in attributes and _HIDING_STYLE.search(attributes["style"] or "")
     ):
-        return Role.ASIDE
+        return _ASIDE
     return role
 
 
