@@ -31,6 +31,7 @@ _STEM_CHARS = 5
 _PAIRS_IN_A_WORD = 3  # In scripts with no spaces, tokens are overlapping pairs of characters.
 _LANGUAGE_SAMPLE_CHARS = 1_000
 _WORD_CHARS = 30
+_PASSAGE_CHARS = 500
 # An article may name this many things without counting them,
 _FEW = 12
 # and may list this many, or spell the number out.
@@ -75,16 +76,19 @@ def _claimed_figures(headline: str, lang: str | None) -> list[Figure]:
 
 
 def _missing(claimed: list[Figure], headline: str, body: str, lang: str | None) -> Iterator[Figure]:
-    stated = figures(body, lang)
-    held = {(value, figure.unit) for figure in stated for value in figure.values}
-    held.update(implied_figures(body, lang))
-    for figure, following in pairwise(stated):
-        if _RANGE.fullmatch(body, figure.end, following.start):
-            held.update(_of_pair(figure, following))
-    others = [figure for figure in stated if figure.in_digits or figure.values[0] > 1]
+    others = []
+    for start, passage in _passages(body):
+        stated = figures(passage, lang)
+        held = _held(stated, passage, lang)
+        claimed = [c for c in claimed if not any(_bears_out(*figure, c) for figure in held)]
+        if not claimed:
+            return
+        others += [
+            figure._replace(start=start + figure.start, end=start + figure.end)
+            for figure in stated
+            if figure.in_digits or figure.values[0] > 1
+        ]
     for claim in claimed:
-        if any(_bears_out(value, unit, claim) for value, unit in held):
-            continue
         if _is_loose(claim, headline, lang):
             beside = _neighbours(claim, headline, lang)
             is_missing = any(beside & _neighbours(other, body, lang) for other in others)
@@ -94,6 +98,27 @@ def _missing(claimed: list[Figure], headline: str, body: str, lang: str | None) 
             is_missing = True
         if is_missing:
             yield claim
+
+
+def _passages(body: str) -> Iterator[tuple[int, str]]:
+    """With where each begins. Most claims are borne out early, and the rest is then not read."""
+    start = 0
+    while start < len(body):
+        # No figure, unit or range reaches across a paragraph's last stop.
+        stop = body.find(".\n", start + _PASSAGE_CHARS)
+        end = len(body) if stop < 0 else stop + 2
+        yield start, body[start:end]
+        start = end
+
+
+def _held(stated: list[Figure], text: str, lang: str | None) -> set[tuple[float, str]]:
+    """Each value, with its unit, that the text states or implies."""
+    held = {(value, figure.unit) for figure in stated for value in figure.values}
+    held.update(implied_figures(text, lang))
+    for figure, following in pairwise(stated):
+        if _RANGE.fullmatch(text, figure.end, following.start):
+            held.update(_of_pair(figure, following))
+    return held
 
 
 def _is_loose(figure: Figure, headline: str, lang: str | None) -> bool:

@@ -3,9 +3,10 @@
 No feature belongs to one language, because the only data that the ranker may learn from is English.
 """
 
+import itertools
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,47 +14,13 @@ import regex
 from numpy.typing import NDArray
 
 from baitwatch.classify.graphs import Rows
-from baitwatch.findings.vectors import WordVectors, unit
-from baitwatch.language.text import normalise
+from baitwatch.findings.lexicon import KINDS, Lexicon
+from baitwatch.findings.vectors import unit
 from baitwatch.language.tokens import spaced
 
 Array = NDArray[Any]
 Columns = dict[str, Array]
 
-# Kinds of word, by example. A word of any language is of a kind if its vector is near one of them.
-_KINDS = {
-    "number": "two three four five six seven ten twenty hundred thousand million dos tres cuatro"
-    " cinco seis diez cien mil millones",
-    "money": "$ £ € dollars euros price cost salary pay dólares precio cuesta sueldo",
-    "time": "minutes hours days weeks months years age minutos horas días semanas meses años edad",
-    "date": "monday friday sunday january march june september december lunes viernes domingo"
-    " enero marzo junio septiembre",
-    "cause": "because due reason why cause porque debido razón motivo causa",
-    "speech": "said says told wrote explained dijo dice explicó afirmó respondió escribió",
-    "contrast": "but however actually instead pero embargo realidad",
-    "finding": "found revealed discovered turns according announced confirmed descubrió reveló"
-    " según anunció confirmó",
-    "naming": "called named known titled llamado denominado conocido trata consiste",
-    "person": "who actor actress star singer player man woman celebrity quién actriz cantante"
-    " jugador hombre mujer famoso",
-    "place": "where city country state place town dónde ciudad país lugar",
-    "amount": "much many cuánto cuántos cuánta",
-    "when": "when date cuándo fecha",
-    "how": "how way trick cómo así manera truco",
-    "what": "what which qué cuál",
-    "this": "this here's este esta esto",
-    "these": "these things ways reasons estos estas cosas claves",
-    "best": "best most worst top favorite mejor peor mayor favorito",
-    "you": "you your tú tu te usted",
-    "me": "i my we our yo mi nosotros",
-    "he": "he she his her they él ella",
-    "no": "no not never nunca",
-    "be": "is was are es fue son",
-    "summary": "bottom line answer conclusion takeaway simply basically key secret respuesta clave"
-    " conclusión",
-    "advice": "should must recommend avoid try debe recomienda evitar",
-    "web": "click subscribe photo video twitter instagram read follow foto suscríbete lee",
-}
 _MARKS = {
     name: regex.compile(pattern)
     for name, pattern in {
@@ -81,9 +48,6 @@ _OF_NEIGHBOURS = (
     *("item", "quotes", "this", "what", "introduces", "opens_paragraph"),
 )
 _WORD = regex.compile(r"\d+(?:[.,]\d+)*|\w{1,40}(?:['’]\w{1,9})?|[$£€%]")
-_YEAR = regex.compile(r"(19|20)\d\d")
-# Cutting words short joins their forms about as well as a stemmer, in any language.
-_STEM_CHARS = 5
 _SAME = 0.999
 _NEW_ENOUGH = 0.3
 _NEARBY = (0.2, 0.3, 0.4, 0.5, 0, 0.5, 0.4, 0.3, 0.2)
@@ -112,7 +76,7 @@ def describe(headline: str, sentences: Sequence[str], opens_paragraph: list[bool
         list(columns),
         np.array(list(columns.values()), np.float32).T,
         np.array(_word_columns(words), np.float32).T[new],
-        [words.texts[place] for place in np.flatnonzero(new)],
+        list(itertools.compress(words.texts, new.tolist())),
         words.sentence[new],
         words.holds,
         novelty,
@@ -120,10 +84,8 @@ def describe(headline: str, sentences: Sequence[str], opens_paragraph: list[bool
 
 
 @cache
-def _lexicon() -> tuple[WordVectors, Rows, Array]:
-    vectors, examples = WordVectors(), [words.split() for words in _KINDS.values()]
-    starts = np.cumsum([0, *map(len, examples[:-1])])
-    return vectors, vectors.of([word for words in examples for word in words])[0], starts
+def _lexicon() -> Lexicon:
+    return Lexicon()
 
 
 class _Words:
@@ -133,32 +95,28 @@ class _Words:
         *split, self.headline_texts = (
             _WORD.findall(spaced(text)) or ["."] for text in (*sentences, headline)
         )
-        self.texts = [word for words in split for word in words]
+        self.texts = list(itertools.chain.from_iterable(split))
         self.lengths = np.array([len(words) for words in split])
         self.starts = np.cumsum(self.lengths) - self.lengths
         self.sentence = np.repeat(np.arange(len(split)), self.lengths)
-        # What depends on a word alone is worked out once for each distinct word.
-        distinct, places = _numbered([word.lower() for word in self.texts + self.headline_texts])
-        body, head = np.split(places, [len(self.texts)])
-        lexicon, examples, kind_starts = _lexicon()
-        vectors, surprise = lexicon.of(distinct)
-        stems, stem = _numbered([normalise(word)[:_STEM_CHARS] for word in distinct])
-        digits = np.array([word[0].isdigit() for word in distinct], np.float32)
-        years = np.array([bool(_YEAR.fullmatch(word)) for word in distinct], np.float32)
-        size = np.maximum(digits, np.array([len(word) / 4 for word in distinct], np.float32))
-        rarity = ((surprise - 7) / 6).clip(0.02, 1) * size.clip(max=1)
-        nearest = np.maximum.reduceat(vectors @ examples.T, kind_starts, axis=1)
-        kinds = ((nearest - 0.35) / 0.5).clip(0, 1)
-        likeness = vectors @ vectors[head].T
-        likeness[stem[:, None] == stem[head]] = 1
+        # What depends on a word alone is worked out once for each spelling, or each distinct word.
+        spellings, spelling = _numbered(self.texts + self.headline_texts)
+        distinct, places = _numbered(list(map(str.lower, spellings)))
+        body, head = np.split(places[spelling], [len(self.texts)])
+        found = _lexicon().look_up(distinct)
+        stems, stem = _numbered(found.stems)
+        # A row to each of the headline's words, and a column to each of the body's.
+        likeness = found.vectors[head] @ found.vectors.T
+        likeness[stem[head, None] == stem] = 1
+        self.likeness = likeness.take(body, axis=1)
 
-        self.vectors, self.stem, self.rarity = vectors[body], stem[body], rarity[body]
-        self.is_digits, self.is_year, self.likeness = digits[body], years[body], likeness[body]
-        self.kinds = dict(zip(_KINDS, kinds[body].T, strict=True))
-        self.headline_kinds = dict(zip(_KINDS, kinds[head].T, strict=True))
-        self.headline_stem, self.headline_rarity = stem[head], rarity[head]
-        self.headline_numbers = (digits - years)[head]
-        self.headline_vector = unit(self.headline_rarity @ vectors[head])
+        self.vectors, self.stem, self.rarity = found.vectors[body], stem[body], found.rarity[body]
+        self.is_digits, self.is_year = found.is_digits[body], found.is_year[body]
+        self.kinds = dict(zip(KINDS, found.kinds.T.take(body, axis=1), strict=True))
+        self.headline_kinds = dict(zip(KINDS, found.kinds[head].T, strict=True))
+        self.headline_stem, self.headline_rarity = stem[head], found.rarity[head]
+        self.headline_numbers = (found.is_digits - found.is_year)[head]
+        self.headline_vector = unit(self.headline_rarity @ found.vectors[head])
 
         self.holds = np.zeros((len(split), len(stems)), np.float32)
         self.holds[self.sentence, self.stem] = 1
@@ -166,9 +124,10 @@ class _Words:
         self.repeats = np.log(self.spread[self.stem])
         self.is_first = np.zeros(len(body), np.float32)
         self.is_first[np.unique(self.stem, return_index=True)[1]] = 1
-        self.novelty = (self.likeness.max(1) < _SAME) * self.rarity
+        self.novelty = (self.likeness.max(0) < _SAME) * self.rarity
         self.echo = self.rarity - self.novelty
-        self.is_capital = np.array([word[0].isupper() for word in self.texts], np.float32)
+        capitals = np.array([word[0].isupper() for word in spellings], np.float32)
+        self.is_capital = capitals[spelling[: len(body)]]
         self.is_name = self.is_capital * self._capital_share(body)[body]
         self.new_vectors = self.direction(self.novelty)
         self._relate()
@@ -186,9 +145,10 @@ class _Words:
         pointing = [self.headline_kinds[kind] for kind in ("this", "these", "what", "best")]
         pointer = np.max(pointing, axis=0)
         follows_pointer = np.maximum(_previous(pointer), 0.8 * _previous(_previous(pointer)))
-        self.sought = (self.likeness * follows_pointer * rarity).max(1)
-        self.stands_in = (self.likeness * rarity * (self.likeness.max(0) < _SAME)).max(1)
-        self.akin = (self.likeness * rarity).max(1) * is_new
+        weighted = self.likeness * rarity[:, None]
+        self.sought = (weighted * follows_pointer[:, None]).max(0)
+        self.stands_in = (weighted * (self.likeness.max(1, keepdims=True) < _SAME)).max(0)
+        self.akin = weighted.max(0) * is_new
         self.related = self.vectors @ self.headline_vector * is_new
         self.topical = self.vectors @ unit(self.new_vectors.sum(0))
 
@@ -209,13 +169,13 @@ class _Words:
 
 def _matches(words: _Words) -> Columns:
     """How much of the headline each sentence repeats, and how the sentences bear on each other."""
-    nearest = words.most(words.likeness)
+    nearest = words.most(words.likeness.T)
     same, near = nearest >= _SAME, ((nearest - 0.2) / 0.6).clip(0, 1)
     weight = _shares(words.headline_rarity)
     idf = np.log((len(near) + 1) / (words.spread[words.headline_stem] + 0.5))
     said = _previous(np.maximum.accumulate(near))
-    pairs = set(pairwise(words.headline_stem.tolist()))
-    paired = np.array([pair in pairs for pair in pairwise([*words.stem.tolist(), -1])])
+    first, second = words.headline_stem[:-1, None], words.headline_stem[1:, None]
+    paired = ((words.stem == first) & (np.append(words.stem[1:], -1) == second)).any(0)
     vectors = words.direction(words.rarity)
     alike = (vectors @ vectors.T).clip(0)
     np.fill_diagonal(alike, 0)
@@ -355,8 +315,8 @@ def _word_columns(words: _Words) -> list[Array]:
 
 def _numbered(items: Sequence[str]) -> tuple[list[str], Array]:
     """The distinct items, and the place of each item among them."""
-    places: dict[str, int] = {}
-    numbers = np.array([places.setdefault(item, len(places)) for item in items])
+    places = defaultdict[str, int](itertools.count().__next__)
+    numbers = np.fromiter(map(places.__getitem__, items), np.intp, len(items))
     return list(places), numbers
 
 

@@ -7,7 +7,7 @@ from baitwatch.storage.posts.findings import lock_due, save_findings
 from baitwatch.storage.posts.store import stored_posts
 
 # An edit or a delete of one of these posts waits until they are done.
-BATCH_POSTS = 16
+BATCH_POSTS = 32
 
 
 def work_out_due(connection: Connection) -> bool:

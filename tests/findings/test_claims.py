@@ -64,3 +64,18 @@ def test_a_teaser_is_not_held_against_the_headline(teaser):
 
 def test_a_short_text_can_still_give_another_figure():
     assert unsupported_claims("Council approves 4% rise", "Tax will rise by 3%.") == ["4%"]
+
+
+@pytest.mark.parametrize(
+    ("headline", "last", "claims"),
+    [
+        ("Pier to cost £2m", "It will cost £2\nmillion.", []),
+        ("Pier to cost £2m", "It will cost £3m.", ["£2m"]),
+        ("Five boats sink", "Three boats sank.", ["Five"]),
+        ("Five boats sink", "Three cars crashed.", []),
+        ("25% of boats leak, as 470 jobs go", "One in four boats leaks.", []),
+    ],
+)
+def test_a_long_article_is_read_to_its_end(headline, last, claims):
+    body = "\n".join(["The yard will shed 470 jobs.", *[REST["en"]] * 9, last])
+    assert unsupported_claims(headline, body) == claims
