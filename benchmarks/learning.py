@@ -49,7 +49,7 @@ class Remembering(Model):
 
     rows: ClassVar[dict[int, Rows]] = {}
 
-    def base_rows(self, posts: Sequence[EnrichedPost]) -> Rows:
+    def base_rows(self, posts: Sequence[EnrichedPost], with_vectors: bool = True) -> Rows:
         if new := [post for post in posts if id(post) not in self.rows]:
             self.rows.update(zip(map(id, new), super().base_rows(new), strict=True))
         return np.array([self.rows[id(post)] for post in posts]) if posts else super().base_rows([])

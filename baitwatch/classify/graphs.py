@@ -10,7 +10,17 @@ from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
 from baitwatch.classify import inputs
-from baitwatch.classify.manifest import Graph, Input, Ngrams, Numbers, Text, Tokens
+from baitwatch.classify.manifest import (
+    PADDING,
+    Graph,
+    Input,
+    Ngrams,
+    Numbers,
+    Switch,
+    Text,
+    Tokens,
+    VectorWanted,
+)
 from baitwatch.classify.phrases import marked_span
 from baitwatch.errors import ModelError
 from baitwatch.records import EnrichedPost, Form, Reason
@@ -40,10 +50,10 @@ class LoadedGraph:
     def __init__(self, graph: Graph, folder: Path) -> None:
         self.graph = graph
         self._path = folder / graph.file
-        optional = (graph.vector, graph.reasons, graph.forms, graph.marks)
-        self._outputs = [graph.output, *filter(None, optional)]
         # Int8 graphs take their scales from all that they are given. Alone, a post has its own.
-        self._one_by_one = any(isinstance(p, Tokens | Ngrams) for p in graph.inputs.values())
+        self._one_by_one = not graph.batched and any(
+            isinstance(part, Tokens | Ngrams) for part in graph.inputs.values()
+        )
         try:
             self._session = open_session(self._path)
             self._tokenizers = {
@@ -53,22 +63,30 @@ class LoadedGraph:
         except Exception as error:  # Neither library has a base class for its errors.
             raise ModelError(f"cannot load {self._path} or its tokenizer: {error}") from None
 
-    def run(self, posts: Sequence[EnrichedPost], base: Rows | None = None) -> Rows:
+    def run(
+        self, posts: Sequence[EnrichedPost], base: Rows | None = None, with_vector: bool = True
+    ) -> Rows:
         """A row to each post, in the columns above. What the graph does not give is 0."""
         graph = self.graph
+        vector = graph.vector if with_vector else None
+        names = [graph.output, *filter(None, (vector, graph.reasons, graph.forms, graph.marks))]
         encodings = {
             part: inputs.encodings_of(part, tokenizer, posts)
             for part, tokenizer in self._tokenizers.items()
         }
-        feeds = {name: _values(part, posts, encodings, base) for name, part in graph.inputs.items()}
+        feeds = {
+            name: _values(part, posts, encodings, base, with_vector)
+            for name, part in graph.inputs.items()
+        }
         if self._one_by_one:
             results = [
-                self._call({name: _one(values, row) for name, values in feeds.items()})
+                self._call(names, {name: _one(values, row) for name, values in feeds.items()})
                 for row in range(len(posts))
             ]
-            outputs = dict(zip(self._outputs, zip(*results, strict=True), strict=True))
+            outputs = dict(zip(names, zip(*results, strict=True), strict=True))
         else:
-            outputs = dict(zip(self._outputs, self._call(feeds), strict=True))
+            tables = {name: _all(values) for name, values in feeds.items()}
+            outputs = dict(zip(names, self._call(names, tables), strict=True))
 
         def table(name: str) -> NDArray[np.float64]:
             return np.asarray(outputs[name], np.float64).reshape(len(posts), -1)
@@ -82,8 +100,8 @@ class LoadedGraph:
             if graph.marks:
                 tokens = encodings[graph.token_parts()[0]]
                 rows[:, PHRASE] = list(map(marked_span, outputs[graph.marks], tokens))
-            if graph.vector:
-                rows = np.hstack([rows, table(graph.vector)])
+            if vector:
+                rows = np.hstack([rows, table(vector)])
         except (TypeError, ValueError):
             raise ModelError(f"{self._path} must give a row of numbers to each post") from None
         return rows.astype(np.float32)
@@ -94,9 +112,9 @@ class LoadedGraph:
         probability = output.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
         return np.asarray(np.log(probability / (1 - probability)))
 
-    def _call(self, feeds: dict[str, Any]) -> list[Any]:
+    def _call(self, names: list[str], feeds: dict[str, Any]) -> list[Any]:
         try:
-            outputs: list[Any] = self._session.run(self._outputs, feeds)
+            outputs: list[Any] = self._session.run(names, feeds)
         except Exception as error:
             raise ModelError(f"{self._path} does not fit its manifest: {error}") from None
         return outputs
@@ -107,7 +125,10 @@ def _values(
     posts: Sequence[EnrichedPost],
     encodings: Mapping[Tokens, list[Encoding]],
     base: Rows | None,
+    with_vector: bool,
 ) -> Any:
+    if isinstance(part, Switch | VectorWanted):
+        return np.array(part.on if isinstance(part, Switch) else with_vector)
     if isinstance(part, Text):
         return np.array(inputs.texts_of(part, posts), object).reshape(-1, 1)
     if isinstance(part, Numbers):
@@ -118,4 +139,15 @@ def _values(
 
 
 def _one(values: Any, row: int) -> Any:
-    return values[row] if isinstance(values, list) else values[row : row + 1]
+    if isinstance(values, list):
+        return values[row]
+    return values[row : row + 1] if values.ndim else values
+
+
+def _all(values: Any) -> Any:
+    if not isinstance(values, list):
+        return values
+    sizes = np.array([row.size for row in values])
+    table = np.full((len(values), sizes.max()), PADDING)
+    table[np.arange(sizes.max()) < sizes[:, None]] = np.concatenate(values, axis=None)
+    return table

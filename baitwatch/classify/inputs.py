@@ -32,7 +32,7 @@ def source_of(part: Input, post: EnrichedPost) -> object:
         return [post.features.get(name) for name in part.names]
     if isinstance(part, Tokens) and part.with_body:
         return post.headline, post.article.body
-    return post.headline
+    return post.headline if isinstance(part, Tokens | Ngrams) else None
 
 
 def texts_of(part: Text, posts: Sequence[EnrichedPost]) -> list[str]:
@@ -52,11 +52,14 @@ def encodings_of(
 ) -> list["Encoding"]:
     """`tokenizer` comes from `limited`."""
     limit = part.max_length * _CHARS_PER_TOKEN
-    encodings = []
-    for post in posts:
+
+    def texts(post: EnrichedPost) -> str | tuple[str, str]:
+        headline = field_of(post, "post")[:limit]
         body = field_of(post, "body")[:limit] if part.with_body else ""
-        encodings.append(tokenizer.encode(field_of(post, "post")[:limit], body or None))
-    return encodings
+        return (headline, body) if body else headline
+
+    # Unlike `encode`, this lets other threads run meanwhile.
+    return list(tokenizer.encode_batch(list(map(texts, posts))))
 
 
 def limited(tokenizer: "Tokenizer", part: Tokens) -> "Tokenizer":

@@ -28,9 +28,10 @@ from msgspec import Meta, Struct, field
 from baitwatch.errors import ModelError
 from baitwatch.records import Definition
 
-FORMAT = 2  # Format 1 lacks only the definition, reasons, forms, marks, base heads and `seen`.
+FORMAT = 2  # Format 1 is the same, with fewer fields and kinds of input.
 MANIFEST = "manifest.json"
 ANY_LANGUAGE = "*"
+PADDING = -1
 RETRAINED = "retrained"  # The recipe of a model whose `heads` were learnt from a desk's labels.
 
 FileName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}\Z")]
@@ -57,7 +58,7 @@ class Numbers(_Part, frozen=True, tag="numbers"):
 
 
 class Tokens(_Part, frozen=True, tag="tokens"):
-    """Token ids [1, length]. The graph is run on one post at a time, so it needs no mask."""
+    """Token ids [1, length] of one post, so the graph needs no mask."""
 
     tokenizer: FileName = "tokenizer.json"
     max_length: Annotated[int, Meta(ge=4, le=8192)] = 96
@@ -74,12 +75,23 @@ class Base(_Part, frozen=True, tag="base"):
     """For heads only: floats [posts, width], the rows of `Model.vectors`."""
 
 
-Input = Text | Numbers | Tokens | Ngrams | Base
+class Switch(_Part, frozen=True, tag="switch"):
+    """One boolean, by which two models can use the same graph in different ways."""
+
+    on: bool = False
+
+
+class VectorWanted(_Part, frozen=True, tag="vector_wanted"):
+    """One boolean. While it is false, the graph may skip the work that only its vector needs."""
+
+
+Input = Text | Numbers | Tokens | Ngrams | Base | Switch | VectorWanted
 
 
 class Graph(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     file: FileName
     inputs: Annotated[dict[str, Input], Meta(min_length=1)]  # By their names in the ONNX file.
+    batched: bool = False  # Tokens and n-grams come as a row to each post, filled up with PADDING.
     output: str = "logit"  # A tensor with a row to each post; its last column is read.
     output_is: Literal["logit", "probability"] = "logit"
     vector: str | None = None  # The output that holds the post's representation.

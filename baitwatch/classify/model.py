@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from functools import partial
 from hashlib import blake2b
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -34,7 +35,7 @@ from baitwatch.records import Article, EnrichedPost, Outcome, Platform, Post
 BUNDLED = Path(__file__).parent / "bundled"
 # The bundled models share that folder and some of its files. The first is the default.
 BUNDLED_MANIFESTS = {"codebook": MANIFEST, "gap": "gap.json"}
-# A post comes again when its article has been fetched. The bundled model keeps 1.7 KB for each.
+# A post comes again when its article has been fetched. With its vector, each takes 1.7 KB.
 REMEMBERED_POSTS = 8192
 _CHUNK_POSTS = 32
 _LEAST_CHUNK_POSTS = 4
@@ -72,7 +73,7 @@ class Model:
         self._lock = threading.Lock()
         self._temporary: TemporaryDirectory[str] | None = None
         # A model that cannot score is refused now, not in the middle of a stream.
-        probe = self._run([_PROBE])
+        probe = _run_graphs(self._graphs, [_PROBE])
         heads = [*self._own_heads.values(), *self._retrained_heads.values()]
         results = [probe, *(self._run_head(head, [_PROBE], probe) for head in heads)]
         if not all(np.isfinite(result).all() for result in results):
@@ -113,8 +114,7 @@ class Model:
 
     def can_judge(self, post: EnrichedPost) -> bool:
         """A language with a head of its own was learnt, whatever its script."""
-        has_head = post.lang in self._own_heads or post.lang in self._retrained_heads
-        return bool(post.headline and (has_head or self.can_read(post.headline)))
+        return bool(post.headline and (self._has_head(post) or self.can_read(post.headline)))
 
     def scores(self, posts: Sequence[EnrichedPost]) -> list[float | None]:
         """The chance that each is clickbait; None with no headline, or in an unknown script."""
@@ -122,15 +122,13 @@ class Model:
 
     def read(self, posts: Sequence[EnrichedPost]) -> list[Reading | None]:
         places = [n for n, p in enumerate(posts) if self.can_judge(p)]
-        judged = [posts[place] for place in places]
-        rows = self._apply(self._retrained_heads, judged, self.rows_before_retraining(judged))
-        readings: list[Reading | None] = [None] * len(posts)
-        found = readings_of(
-            rows[:, : VECTOR.start].astype(np.float64), self.gives_reasons, self.gives_forms
-        )
-        for place, reading in zip(places, found, strict=True):
-            readings[place] = reading
-        return readings
+        readings: dict[int, Reading | None] = {}
+        # A vector can cost more than a score, and only a head needs it.
+        for with_vectors in (False, True):
+            if group := [n for n in places if self._has_head(posts[n]) == with_vectors]:
+                found = self._readings([posts[n] for n in group], with_vectors)
+                readings.update(zip(group, found, strict=True))
+        return list(map(readings.get, range(len(posts))))
 
     def vectors(self, posts: Sequence[EnrichedPost]) -> Rows:
         """What a head reads, a row to each post: the calibrated logit, then the graphs' vectors."""
@@ -139,22 +137,33 @@ class Model:
     def rows_before_retraining(self, posts: Sequence[EnrichedPost]) -> Rows:
         return self._apply(self._own_heads, posts, self.base_rows(posts))
 
-    def base_rows(self, posts: Sequence[EnrichedPost]) -> Rows:
+    def base_rows(self, posts: Sequence[EnrichedPost], with_vectors: bool = True) -> Rows:
         """The graphs' rows before any head, with the logit calibrated."""
-        keys = [self._key(post) for post in posts]
+        keys = [self._key(post, with_vectors) for post in posts]
         with self._lock:
             rows = {key: self._remembered[key] for key in keys if key in self._remembered}
         new = {key: post for key, post in zip(keys, posts, strict=True) if key not in rows}
-        rows.update(zip(new, self._run_in_threads(list(new.values())), strict=True))
+        rows.update(zip(new, self._run_in_threads(list(new.values()), with_vectors), strict=True))
         with self._lock:
             self._remembered.update((key, rows[key].copy()) for key in new)
             while len(self._remembered) > REMEMBERED_POSTS:
                 self._remembered.popitem(last=False)
-        table = np.array([rows[key] for key in keys], np.float32).reshape(-1, self._width)
+        width = self._width if with_vectors else VECTOR.start
+        table = np.array([rows[key] for key in keys], np.float32).reshape(-1, width)
         lines = [for_language(self.manifest.calibration, p.lang, Calibration()) for p in posts]
         table[:, LOGIT] *= np.array([line.slope for line in lines], np.float32)
         table[:, LOGIT] += np.array([line.intercept for line in lines], np.float32)
         return table
+
+    def _has_head(self, post: EnrichedPost) -> bool:
+        return post.lang in self._own_heads or post.lang in self._retrained_heads
+
+    def _readings(self, posts: Sequence[EnrichedPost], with_vectors: bool) -> list[Reading | None]:
+        rows = self.base_rows(posts, with_vectors)
+        for heads in (self._own_heads, self._retrained_heads):
+            rows = self._apply(heads, posts, rows)
+        columns = rows[:, : VECTOR.start].astype(np.float64)
+        return readings_of(columns, self.gives_reasons, self.gives_forms)
 
     def _apply(self, heads: Mapping[str, Head], posts: Sequence[EnrichedPost], rows: Rows) -> Rows:
         for lang, head in heads.items():
@@ -169,27 +178,28 @@ class Model:
         graphs = [self._loaded[repr(graph)] for graph in head.graphs]
         return _run_graphs(graphs, posts, _head_input(rows))
 
-    def _key(self, post: EnrichedPost) -> bytes:
-        sources = msgspec.msgpack.encode([source_of(part, post) for part in self._parts])
-        return blake2b(sources, digest_size=16).digest()
+    def _key(self, post: EnrichedPost, with_vector: bool) -> bytes:
+        sources = [with_vector, *(source_of(part, post) for part in self._parts)]
+        return blake2b(msgspec.msgpack.encode(sources), digest_size=16).digest()
 
-    def _run_in_threads(self, posts: Sequence[EnrichedPost]) -> list[Rows]:
+    def _run_in_threads(self, posts: Sequence[EnrichedPost], with_vectors: bool) -> list[Rows]:
+        run = partial(_run_graphs, self._graphs, with_vectors=with_vectors)
         threads = min(_usable_cores(), _MAX_THREADS)
         size = min(_CHUNK_POSTS, max(_LEAST_CHUNK_POSTS, -(-len(posts) // threads)))
         chunks = [posts[start : start + size] for start in range(0, len(posts), size)]
         if len(chunks) < 2:
-            return [row for chunk in chunks for row in self._run(chunk)]
+            return [row for chunk in chunks for row in run(chunk)]
         with ThreadPoolExecutor(threads, "score") as pool:
-            return [row for rows in pool.map(self._run, chunks) for row in rows]
-
-    def _run(self, posts: Sequence[EnrichedPost]) -> Rows:
-        return _run_graphs(self._graphs, posts)
+            return [row for rows in pool.map(run, chunks) for row in rows]
 
 
 def _run_graphs(
-    graphs: Sequence[LoadedGraph], posts: Sequence[EnrichedPost], base: Rows | None = None
+    graphs: Sequence[LoadedGraph],
+    posts: Sequence[EnrichedPost],
+    base: Rows | None = None,
+    with_vectors: bool = True,
 ) -> Rows:
-    results = [loaded.run(posts, base) for loaded in graphs]
+    results = [loaded.run(posts, base, with_vectors) for loaded in graphs]
     joined = np.hstack([results[0], *(rows[:, VECTOR] for rows in results[1:])])
     joined[:, LOGIT] *= graphs[0].graph.weight
     for loaded, rows in zip(graphs[1:], results[1:], strict=True):

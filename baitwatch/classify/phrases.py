@@ -19,7 +19,7 @@ def marked_span(marks: NDArray[Any], tokens: Encoding) -> tuple[int, int]:
     best, span = -inf, (0, 0)
     total, start = 0.0, 0
     for mark, (first, last), text in zip(
-        marks.ravel().tolist(), tokens.offsets, tokens.sequence_ids, strict=True
+        marks.ravel()[: len(tokens)].tolist(), tokens.offsets, tokens.sequence_ids, strict=True
     ):
         if text != 0:  # A special token, or one of the article's.
             continue

@@ -1,6 +1,6 @@
 """Whether a verdict still holds when its post comes again with an article or new counts."""
 
-from baitwatch.classify.manifest import Base, Input, Manifest, Ngrams, Text, Tokens
+from baitwatch.classify.manifest import Input, Manifest, Numbers, Text, Tokens
 
 
 def reads_only_headlines(manifest: Manifest) -> bool:
@@ -12,4 +12,4 @@ def _is_from_headline(part: Input) -> bool:
         return part.field == "post"
     if isinstance(part, Tokens):
         return not part.with_body
-    return isinstance(part, Ngrams | Base)
+    return not isinstance(part, Numbers)

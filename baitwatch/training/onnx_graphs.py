@@ -41,22 +41,39 @@ class GraphBuilder:
     def choose(self, condition: str, then: Callable[[], str], otherwise: str) -> str:
         """The nodes that `then` adds are run only when the condition holds."""
         branches = {
-            "then_branch": self._branch(then),
-            "else_branch": self._branch(lambda: otherwise),
+            "then_branch": self._subgraph(lambda: [then()], None),
+            "else_branch": self._subgraph(lambda: [otherwise], None),
         }
         return self.op("If", condition, **branches)
 
-    def _branch(self, build: Callable[[], str]) -> onnx.GraphProto:
-        # Constants stay in the outer graph: ONNX Runtime keeps a second copy of a branch's own.
+    def repeat(self, times: str, body: Callable[[str], Sequence[str]]) -> list[str]:
+        """`body` makes matrices from the number of a turn. Each is stacked over the turns."""
+        turn, going = next(self._names), next(self._names)
+        steps = self._subgraph(lambda: body(turn), [None, None])
+        stacks = [next(self._names) for _ in steps.output]
+        steps.input.append(helper.make_tensor_value_info(turn, onnx.TensorProto.INT64, []))
+        steps.input.append(helper.make_tensor_value_info(going, onnx.TensorProto.BOOL, []))
+        steps.output.insert(0, steps.input[-1])
+        self._nodes.append(helper.make_node("Loop", [times, ""], stacks, body=steps))
+        return stacks
+
+    def _subgraph(
+        self, build: Callable[[], Sequence[str]], shape: list[None] | None
+    ) -> onnx.GraphProto:
+        # Constants stay in the outer graph: ONNX Runtime keeps a second copy of a subgraph's own.
+        # It prepares weights for fast products only one level down, so subgraphs must not nest.
         outer, self._nodes = self._nodes, []
-        name = self.op("Identity", build())
-        result = helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None)
-        branch = helper.make_graph(self._nodes, name, [], [result])
+        names = [self.op("Identity", value) for value in build()]
+        results = [helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, shape) for n in names]
+        subgraph = helper.make_graph(self._nodes, names[0], [], results)
         self._nodes = outer
-        return branch
+        return subgraph
 
     def to_float(self, value: str) -> str:
         return self.op("Cast", value, to=onnx.TensorProto.FLOAT)
+
+    def to_integer(self, value: str) -> str:
+        return self.op("Cast", value, to=onnx.TensorProto.INT64)
 
     def encode(self, **outputs: str) -> bytes:
         nodes = [helper.make_node("Identity", [value], [name]) for name, value in outputs.items()]

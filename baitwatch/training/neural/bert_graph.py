@@ -35,7 +35,9 @@ def encode_bert(network: Network, max_length: int, sample: Rows | None) -> bytes
     """With a `sample` of rows to learn the activations' ranges from, the graph is in int8."""
     writer = BertWriter(network.encoder.config, input_peaks(network, sample) if sample else {})
     graph = writer.graph
-    states = writer.embed(network.encoder.embeddings, max_length)
+    states = writer.embed(
+        network.encoder.embeddings, graph.input("ids", np.int64, [1, "length"]), max_length
+    )
     layers = network.encoder.encoder.layer
     if isinstance(network, EarlyExit):
         return _with_exit(network, writer, writer.layers(layers[: network.exit_layer], states))
@@ -82,9 +84,8 @@ class BertWriter:
     def __init__(self, config: Any, peaks: dict[Any, torch.Tensor]) -> None:
         self.graph, self._config, self._peaks = GraphBuilder(), config, peaks
 
-    def embed(self, embeddings: Any, max_length: int) -> str:
+    def embed(self, embeddings: Any, ids: str, max_length: int) -> str:
         graph = self.graph
-        ids = graph.input("ids", np.int64, [1, "length"])
         table = _array(embeddings.word_embeddings.weight)
         if self._peaks:
             levels, steps = _quantised(table, _FULL_LEVELS)

@@ -84,16 +84,26 @@ def _fit_svm(
 
 
 def fit_graph(train: Sequence[Example], out: Path, seed: int, options: Options) -> Graph:
-    tfidf, svm = _fit_svm(_presence(train, options), train, seed, options)
     graph = GraphBuilder()
-    buckets = graph.input("buckets", np.int64, ["count"])
+    (out / "ngrams.onnx").write_bytes(
+        graph.encode(logit=write_margins(graph, train, seed, options))
+    )
+    return Graph(file="ngrams.onnx", inputs={"buckets": Ngrams(bits=options.bits)}, batched=True)
+
+
+def write_margins(
+    graph: GraphBuilder, train: Sequence[Example], seed: int, options: Options
+) -> str:
+    """Fit the SVM and add it to the graph, from the input `buckets` to margins [posts, 1]."""
+    tfidf, svm = _fit_svm(_presence(train, options), train, seed, options)
+    buckets = graph.input("buckets", np.int64, ["posts", "count"])
 
     def total(table: np.ndarray) -> str:
         step = np.abs(table).max() / 127 or 1.0
-        picked = graph.op("Gather", (table / step).round().astype(np.int8), buckets)
-        return graph.op("Mul", graph.op("ReduceSum", graph.to_float(picked)), step)
+        levels = np.append(table / step, 0).round().astype(np.int8)  # Padding picks the last.
+        picked = graph.to_float(graph.op("Gather", levels, buckets))
+        return graph.op("Mul", graph.op("ReduceSum", picked, [1]), step)
 
     length = graph.op("Sqrt", graph.op("Add", total(tfidf.idf_**2), 1e-9))
     margin = graph.op("Div", total(svm.coef_[0] * tfidf.idf_), length)
-    (out / "ngrams.onnx").write_bytes(graph.encode(logit=graph.op("Add", margin, svm.intercept_)))
-    return Graph(file="ngrams.onnx", inputs={"buckets": Ngrams(bits=options.bits)})
+    return graph.op("Add", margin, svm.intercept_)
