@@ -3,16 +3,15 @@
 Each step keeps its result in the work folder, and is skipped when that is already there.
 """
 
-import logging
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import msgspec
-import torch
+import numpy as np
 from msgspec import Struct
-from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 
+from baitwatch.classify.graphs import LOGIT
 from baitwatch.classify.manifest import Manifest
 from baitwatch.classify.model import Model, write_files
 from baitwatch.records import Definition
@@ -21,18 +20,19 @@ from baitwatch.training.corpus.seen import write_seen
 from baitwatch.training.manifests import write_calibrated
 from baitwatch.training.neural import pretrained, vocabulary
 from baitwatch.training.neural.fitting import Positive
-from recipes.codebook.fitting import Stage, fit
-from recipes.codebook.network import CodebookNetwork
+from recipes.codebook.fitting import Stage, Targets, fit_once, rows_of
+from recipes.codebook.lessons import TeacherOptions, teach, with_lessons
+from recipes.codebook.network import CodebookNetwork, load_layers
 from recipes.codebook.packaging import (
     NETWORK,
+    Serving,
     as_examples,
     credits,
     learnt_rows,
     write_network,
-    write_ngrams,
 )
-from recipes.codebook.targets import coded_targets, final_targets, peoples_targets
-from recipes.codebook.training_data import PAIRS, SHOUTED, WRITTEN, Material, read_material
+from recipes.codebook.targets import coded_targets, doubtful_targets, is_invented, peoples_targets
+from recipes.codebook.training_data import Material, read_material
 from recipes.gap.joining import GAP_MANIFEST, finish_gap
 from recipes.gap.training_data import read_material as read_gap_material
 
@@ -42,54 +42,57 @@ SCRIPTS = [
 ]
 # Whose words the vocabulary keeps first.
 LANGUAGES = ("ar", "he", "es", "en", "ru", "hi", "zh", "th", "el", "tr", "uk", "ro")
-
-log = logging.getLogger(__name__)
+# How often the plainest news is shown, beside a doubtful row. The early exits need some.
+_LEAST_WORTH = 0.2
+_TEACHERS_LEAST_WORTH = 0.08
 
 
 class Options(Struct, frozen=True):
     encoder: str = "minilm"
-    vocabulary: Positive = 72_000  # Each piece adds 388 bytes, and the file must stay under 50 MB.
-    exit_layer: Positive = 4
+    # Each piece adds 388 bytes and each layer 1.8 MB, and the file must stay under 50 MB.
+    vocabulary: Positive = 72_000
+    layers: Positive = 11
+    exit_layers: tuple[int, ...] = (0, 2, 4, 7)
     people: Stage = Stage(rows=26_000, rounds=1, learning_rate=1e-4)
     codes: Stage = Stage(rows=240_000, rounds=8, learning_rate=1.5e-4)
-    pairs: Stage = Stage(rows=24_000, rounds=2, learning_rate=3e-5)
-    ngram_weight: float = 2.0
+    teacher: TeacherOptions = TeacherOptions()
+    distilling: Stage = Stage(rows=200_000, rounds=5, learning_rate=1e-4)
+    serving: Serving = Serving()
 
 
 def trained_network(
     material: Material, work: Path, options: Options
 ) -> tuple[CodebookNetwork, Tokenizer]:
     tokenizer, old_ids = _vocabulary(material, work / "vocabulary.json", options)
-    torch.manual_seed(0)
-    # On a CPU, plain attention with no dropout trains half as fast again.
-    encoder = pretrained.load_encoder(
-        options.encoder,
-        attn_implementation="eager",
-        attention_probs_dropout_prob=0.0,
-        add_pooling_layer=False,
-    )
+    encoder = load_layers(options.encoder, options.layers)
     vocabulary.trim_embeddings(encoder, old_ids)
     # Words that training never meets must stay near those that it does.
     encoder.embeddings.requires_grad_(False)
-    network = CodebookNetwork(encoder, options.exit_layer)
-    for name, stage, targets in (
-        ("people", options.people, peoples_targets),
-        ("codes", options.codes, coded_targets),
-        ("pairs", options.pairs, final_targets),
-    ):
-        path = work / f"{name}.safetensors"
+    network = CodebookNetwork(encoder, options.exit_layers)
+    dev, coded = material.agreed_dev(), coded_targets(material.train)
+
+    def taught() -> Targets:
+        path = work / "logits.npy"
         if not path.exists():
-            log.info("learning the %s", name)
-            fit(network, tokenizer, targets(material.train), material.agreed_dev(), stage)
-            save_file({key: w for key, w in network.named_parameters() if w.requires_grad}, path)
-        network.load_state_dict(load_file(path), strict=False)
+            np.save(path, network.logits(rows_of(coded.headlines, tokenizer))[:, 0, LOGIT])
+        logits = np.load(path)
+        doubtful = doubtful_targets(coded, logits, _TEACHERS_LEAST_WORTH)
+        lessons = teach(doubtful, dev, work, options.teacher)
+        return with_lessons(doubtful_targets(coded, logits, _LEAST_WORTH), lessons)
+
+    for name, stage, targets in (
+        ("people", options.people, lambda: peoples_targets(material.train)),
+        ("codes", options.codes, lambda: coded),
+        ("distilled", options.distilling, taught),
+    ):
+        fit_once(work / f"{name}.safetensors", network, tokenizer, targets, dev, stage)
     return network, tokenizer
 
 
 def _vocabulary(material: Material, path: Path, options: Options) -> tuple[Tokenizer, list[int]]:
     kept = read_kept(path, tuple[str, list[int]])
     if kept is None:
-        texts = [row.text for row in material.train if row.source not in (WRITTEN, PAIRS, SHOUTED)]
+        texts = [row.text for row in material.train if not is_invented(row)]
         whole = pretrained.load_tokenizer(options.encoder)
         tokenizer, old_ids = vocabulary.mark_shouting(
             *vocabulary.trim_tokenizer(whole, texts, options.vocabulary, SCRIPTS, LANGUAGES)
@@ -104,7 +107,7 @@ def build(corpora: Path, out: Path, work: Path, options: Options) -> Model:
     dev = material.agreed_dev()
     with TemporaryDirectory(dir=work) as scratch:
         folder = Path(scratch)
-        write_network(network, tokenizer, material, folder)
+        write_network(network, tokenizer, material, folder, options.serving)
         manifest = Manifest(
             name="codebook",
             recipe="bundle",
@@ -113,7 +116,7 @@ def build(corpora: Path, out: Path, work: Path, options: Options) -> Model:
             options=msgspec.to_builtins(options),
             training_data=credits(material),
             scripts=SCRIPTS,
-            graphs=[NETWORK, write_ngrams(material, folder, options.ngram_weight)],
+            graphs=[NETWORK],
         )
         seen = (row.text for row in (*learnt_rows(material), *dev))
         manifest = write_seen(manifest, folder, seen, "codebook-seen.bin")

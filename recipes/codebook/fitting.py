@@ -1,13 +1,15 @@
 """Trains a network on one set of targets, spending its time on the hard rows."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import torch
 from msgspec import Struct
 from numpy.typing import NDArray
+from safetensors.torch import load_file, save_file
 from sklearn.metrics import average_precision_score
 from tokenizers import Tokenizer
 
@@ -18,7 +20,7 @@ from baitwatch.training.calibration import Floats
 from baitwatch.training.neural.fitting import Positive, Rate, length_batches, optimiser_step
 from baitwatch.training.neural.network import Rows, device, fast_arithmetic
 from recipes.codebook.codes import Headline
-from recipes.codebook.network import CodebookNetwork, row_losses
+from recipes.codebook.network import Reader, outline_loss, row_losses
 
 HEADLINE = Tokens(max_length=96)
 # A row that was this wrong is worth showing as often as any. An easy one keeps part of its worth.
@@ -40,14 +42,32 @@ class Targets:
     headlines: Sequence[Headline]
     chances: NDArray[np.float32]  # A row of `targets_of` to each headline.
     worth: Floats  # How often each is shown, until its own loss is known.
+    outlines: NDArray[np.float32] | None = None  # Of a teacher's states; NaN where it gave none.
 
 
 def rows_of(headlines: Sequence[Headline], tokenizer: Tokenizer) -> Rows:
     return Rows.of_texts([row.text for row in headlines], tokenizer, HEADLINE)
 
 
+def fit_once(
+    path: Path,
+    network: Reader,
+    tokenizer: Tokenizer,
+    targets: Callable[[], Targets],
+    dev: Sequence[Headline],
+    stage: Stage,
+) -> None:
+    """Give the network the weights in `path`. They are learnt first, if it is not there."""
+    if not path.exists():
+        chosen = targets()
+        log.info("learning %s", path.name)
+        fit(network, tokenizer, chosen, dev, stage)
+        save_file({key: w for key, w in network.named_parameters() if w.requires_grad}, path)
+    network.to(device()).load_state_dict(load_file(path), strict=False)
+
+
 def fit(
-    network: CodebookNetwork,
+    network: Reader,
     tokenizer: Tokenizer,
     targets: Targets,
     dev: Sequence[Headline],
@@ -72,10 +92,14 @@ def fit(
                 if place in marked:
                     marks[row, : len(marked[place])] = marked[place]
             with fast_arithmetic():
-                outputs = network(ids, mask)
+                *outputs, means = network(ids, mask)
             wanted = (torch.from_numpy(t).to(device()) for t in (targets.chances[batch], marks))
             losses = row_losses(*outputs, *wanted)
-            step(losses.mean())
+            loss = losses.mean()
+            if targets.outlines is not None:
+                outlines = torch.from_numpy(targets.outlines[batch]).to(device())
+                loss = loss + outline_loss(network, means, outlines)
+            step(loss)
             hardness = np.asarray(losses.detach().cpu()) / _HARD_LOSS
             usual = targets.worth[batch]
             worth[batch] = hardness.clip(_EASY_SHARE * usual, np.maximum(usual, 1))

@@ -4,48 +4,69 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 from tokenizers import Tokenizer
 
-from baitwatch.classify.graphs import LOGIT
-from baitwatch.classify.manifest import Corpus, Graph
-from baitwatch.training.corpus.examples import Example
+from baitwatch.classify.graphs import LOGIT, LoadedGraph
+from baitwatch.classify.manifest import Corpus, Graph, Ngrams, Switch, VectorWanted
+from baitwatch.training.corpus.examples import Example, as_posts
+from baitwatch.training.neural.bert_graph import BertWriter, input_peaks
 from baitwatch.training.recipes import ngram
 from recipes.codebook.codes import Headline
+from recipes.codebook.exits import Tolerance, doubts_of
 from recipes.codebook.fitting import HEADLINE, rows_of
 from recipes.codebook.graph import encode_network
 from recipes.codebook.network import CodebookNetwork
 from recipes.codebook.training_data import LICENCES, OUTLETS, SHOUTED, Material
 
+_NGRAMS = Ngrams(bits=19)
 NETWORK = Graph(
     file="codebook.onnx",
-    inputs={"ids": replace(HEADLINE, tokenizer="codebook-tokenizer.json")},
+    inputs={
+        "ids": replace(HEADLINE, tokenizer="codebook-tokenizer.json"),
+        "buckets": _NGRAMS,
+        "thorough": Switch(),
+        "vector_wanted": VectorWanted(),
+    },
+    batched=True,
     vector="vector",
     reasons="reasons",
     forms="forms",
     marks="marks",
 )
 _SAMPLE_ROWS = 1000
-_NGRAM_BITS = 19
-_MISSED_EARLY = 0.02  # The share of what the last layer flags that may leave at the early exit.
+
+
+class Serving(Struct, frozen=True):
+    ngram_weight: float = 2.0
+    vector_layer: int = 4  # One of the exits' layers. A retrain learns from its mean state.
+    exits: Tolerance = Tolerance()
 
 
 def write_network(
-    network: CodebookNetwork, tokenizer: Tokenizer, material: Material, folder: Path
+    network: CodebookNetwork,
+    tokenizer: Tokenizer,
+    material: Material,
+    folder: Path,
+    serving: Serving,
 ) -> None:
-    late, early = network.logits(rows_of(material.dev, tokenizer))[..., LOGIT].T
-    plain_below = float(np.quantile(early[late > 0], _MISSED_EARLY))
     sample = rows_of(material.train[:: -(-len(material.train) // _SAMPLE_ROWS)], tokenizer)
-    (folder / NETWORK.file).write_bytes(encode_network(network, sample, plain_below))
+    writer = BertWriter(network.encoder.config, input_peaks(network, sample))
+    graph, path = writer.graph, folder / NETWORK.file
+    # A linear SVM remembers rare cue words, which the network's frozen embeddings cannot.
+    coded = as_examples([row for row in material.train if row.code and row.source != SHOUTED])
+    margins = ngram.write_margins(graph, coded, 0, ngram.Options(bits=_NGRAMS.bits))
+    margins = graph.op("Mul", margins, serving.ngram_weight)
+    path.write_bytes(graph.encode(logit=margins))
+    svm = LoadedGraph(Graph(file=path.name, inputs={"buckets": _NGRAMS}, batched=True), folder)
+    dev = as_examples(material.dev)
+    logits = network.logits(rows_of(material.dev, tokenizer))[..., LOGIT]
+    logits = logits + svm.run(as_posts(dev))[:, [LOGIT]].astype(float)
+    share = float(np.mean([row.label == 1 for row in dev]))
+    doubts = doubts_of(logits[:, 0], logits[:, 1:], network.exit_layers, share, serving.exits)
+    path.write_bytes(encode_network(network, writer, margins, doubts, serving.vector_layer))
     tokenizer.save(str(folder / NETWORK.token_parts()[0].tokenizer), pretty=False)
-
-
-def write_ngrams(material: Material, folder: Path, weight: float) -> Graph:
-    """A linear SVM remembers rare cue words, which the network's frozen embeddings cannot."""
-    coded = [row for row in material.train if row.code and row.source != SHOUTED]
-    graph = ngram.fit_graph(as_examples(coded), folder, 0, ngram.Options(bits=_NGRAM_BITS))
-    file = (folder / graph.file).rename(folder / f"codebook-{graph.file}")
-    return replace(graph, file=file.name, weight=weight)
 
 
 def learnt_rows(material: Material) -> list[Headline]:

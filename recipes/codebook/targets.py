@@ -1,4 +1,4 @@
-"""What each step of training asks of the network, and how often it shows each headline."""
+"""What each step of training asks of a network, and how often it shows each headline."""
 
 from collections.abc import Sequence
 
@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from baitwatch.classify.graphs import LOGIT
 from baitwatch.records import Form
+from baitwatch.training.calibration import Floats
 from recipes.codebook.codes import GAP, Headline, targets_of
 from recipes.codebook.fitting import Targets
 from recipes.codebook.training_data import PAIRS, PEOPLES, SHOUTED, WRITTEN
@@ -14,10 +15,11 @@ from recipes.codebook.training_data import PAIRS, PEOPLES, SHOUTED, WRITTEN
 # Most news is plainly news, and teaches little.
 _WORTH = {Form.NEWS: 0.4, Form.EXPLAINER: 0.8, Form.OTHER: 0.6, Form.NOT_NEWS: 0.8}
 _INVENTED_WORTH = 0.7
-_PAIR_WORTH = 10.0  # They join only in the last, short step.
 # These hold so little clickbait that the language alone would pass for a sign of innocence.
 _SCARCE = ("ar", "he")
 _SCARCE_NEWS_WORTH = 0.2
+_SCARCE_BAIT_WEIGHT = 2.0
+_SURE_WORTH = 0.45  # Of clickbait, or an invented row, that the small network has mastered.
 
 
 def peoples_targets(headlines: Sequence[Headline]) -> Targets:
@@ -29,20 +31,41 @@ def peoples_targets(headlines: Sequence[Headline]) -> Targets:
 
 
 def coded_targets(headlines: Sequence[Headline]) -> Targets:
-    return final_targets([row for row in headlines if row.source != PAIRS])
-
-
-def final_targets(headlines: Sequence[Headline]) -> Targets:
     """The codes, with people's labels as a second task. The gap model needs it most in Spanish."""
-    rows = [row for row in headlines if row.code or (row.lang == "es" and row.gap is not None)]
+    rows = [row for row in headlines if row.code or _is_spanish_gap(row)]
     chances = np.stack([targets_of(row) for row in rows])
     return Targets(rows, chances, np.array([_worth(row) for row in rows]))
 
 
+def doubtful_targets(coded: Targets, logits: Floats, least_worth: float) -> Targets:
+    """The same rows, each worth as much as the small network's `logits` are unsure or wrong."""
+    rows = coded.headlines
+    wrong = (logits > 0) != [bool(row.reasons) for row in rows]
+    doubt = np.where(wrong | list(map(_is_spanish_gap, rows)), 1, 1 / np.cosh(logits / 2))
+    least = [_SURE_WORTH if row.reasons or is_invented(row) else least_worth for row in rows]
+    weights = [_SCARCE_BAIT_WEIGHT if _is_scarce_bait(row) else 1 for row in rows]
+    return Targets(rows, coded.chances, np.maximum(doubt, least) * weights)
+
+
+def only_real(targets: Targets) -> Targets:
+    real = [not is_invented(row) for row in targets.headlines]
+    return Targets(targets.headlines, targets.chances, targets.worth * real)
+
+
+def is_invented(row: Headline) -> bool:
+    return row.source in (WRITTEN, PAIRS, SHOUTED)
+
+
+def _is_spanish_gap(row: Headline) -> bool:
+    return row.lang == "es" and row.gap is not None
+
+
+def _is_scarce_bait(row: Headline) -> bool:
+    return bool(row.reasons) and row.lang in _SCARCE and not is_invented(row)
+
+
 def _worth(row: Headline) -> float:
-    if row.source == PAIRS:
-        return _PAIR_WORTH
-    if row.source in (WRITTEN, SHOUTED):
+    if is_invented(row):
         return _INVENTED_WORTH
     if not row.form or "?" in row.code:
         return 1.0

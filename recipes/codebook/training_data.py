@@ -96,8 +96,9 @@ def _written(folder: str, source: str) -> Iterator[Headline]:
             marked = _MARKED.search(row["text"])
             start = text.find(marked[1]) if marked else -1
             phrase = (start, start + len(marked[1])) if marked and start >= 0 else None
+            gap = int(row["gap"]) if row.get("gap") else None
             yield Headline(
-                text=text, lang=path.stem, source=source, code=row["code"], phrase=phrase
+                text=text, lang=path.stem, source=source, code=row["code"], phrase=phrase, gap=gap
             )
 
 

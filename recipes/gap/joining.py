@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
-from baitwatch.classify.manifest import FORMAT, MANIFEST, Graph, read_manifest
+from baitwatch.classify.manifest import FORMAT, MANIFEST, Graph, Switch, read_manifest
 from baitwatch.classify.model import BUNDLED_MANIFESTS, Model, write_files
 from baitwatch.training.corpus.seen import write_seen
 from baitwatch.training.manifests import write_calibrated
@@ -25,7 +25,10 @@ def finish_gap(folder: Path, material: Material) -> Model:
     graphs = [graph for graph in manifest.graphs if graph.output != _OUTPUT]
     if (folder / MANIFEST).exists():
         network = read_manifest(folder).graphs[0]
-        graphs += [Graph(file=network.file, inputs=network.inputs, output=_OUTPUT, weight=_WEIGHT)]
+        # Its early exits know when they are sure by the codebook, but not by this definition.
+        inputs = network.inputs | {"thorough": Switch(on=True)}
+        joined = Graph(file=network.file, inputs=inputs, batched=True, output=_OUTPUT)
+        graphs += [replace(joined, weight=_WEIGHT)]
     manifest = replace(manifest, format=FORMAT, name="gap", graphs=graphs)
     with TemporaryDirectory() as name:
         scratch = Path(name)

@@ -64,10 +64,20 @@ def test_the_whole_build_learns_labels_reasons_and_phrases(corpora, pretrained, 
     stage = {"learning_rate": 0.003, "batch_size": 16, "rounds": 2}
     options = {
         "encoder": pretrained("bert", max_position_embeddings=100),
-        "exit_layer": 1,
+        "layers": 2,
+        "exit_layers": [0, 1],
         "people": stage | {"rows": 40},
-        "codes": stage | {"rows": 6000},
-        "pairs": stage | {"rows": 40, "learning_rate": 1e-5},
+        "codes": stage | {"rows": 4000},
+        "teacher": {
+            "encoder": pretrained("bert", max_position_embeddings=100),
+            "layers": 2,
+            "fixed_layers": 1,
+            "real": stage | {"rows": 2000},
+            "all": stage | {"rows": 1000},
+            "lessons": 300,
+        },
+        "distilling": stage | {"rows": 2000},
+        "serving": {"vector_layer": 1, "exits": {"flagging_layer": 1}},
     }
     options = read_options(build.Options, options, "the test")
     model = build.build(corpora, tmp_path / "out", tmp_path / "work", options)
