@@ -3,6 +3,7 @@
 import threading
 from itertools import pairwise
 
+import pytest
 from prometheus_client import REGISTRY
 from sqlalchemy import text
 
@@ -116,13 +117,27 @@ def test_stalled_site_holds_up_no_other_and_gets_few_connections(engine, site, o
 
 def test_many_stalled_sites_leave_room_for_one_that_answers():
     stalled = [(f"stalled-{n % 30}.example", 0.5) for n in range(300)]
-    load = scheduler.Load(fetch_settings(), stalled, backlog=0)
+    load = scheduler.Load(fetch_settings(), stalled, extracting=0, unsaved=0)
     assert load.room_at("stalled-1.example") == 0
     assert min(load.room, load.room_at("quick.example")) > 0
 
 
-def test_nothing_is_leased_while_pages_wait_to_be_extracted_or_stored():
-    assert scheduler.Load(fetch_settings(), [], backlog=scheduler.WORKING_ARTICLES).room == 0
+@pytest.mark.parametrize(
+    ("age", "extracting", "unsaved", "counted"),
+    [
+        pytest.param(0.1, 0, 0, 40, id="downloading"),
+        pytest.param(5, 0, 0, 0, id="waiting-for-the-site"),
+        pytest.param(0.1, 40, 0, 40, id="extracting-counts-once"),
+        pytest.param(5, 40, 0, 40, id="extractors-behind"),
+        pytest.param(0.1, 0, scheduler.SETTLE_BATCH, 40, id="a-batch-being-stored"),
+        pytest.param(0.1, 0, scheduler.SETTLE_BATCH + 30, 70, id="storing-behind"),
+    ],
+)
+def test_less_is_leased_while_pages_wait_to_be_extracted_or_stored(
+    age, extracting, unsaved, counted
+):
+    load = scheduler.Load(fetch_settings(), [("gazette.example", age)] * 40, extracting, unsaved)
+    assert load.room == scheduler.WORKING_ARTICLES - counted
 
 
 def test_passing_fault_is_retried_after_a_wait(engine, site):

@@ -17,7 +17,7 @@ from sqlalchemy import Connection, Engine
 from baitwatch.addresses import AddressGuard
 from baitwatch.enrich.extract.extractors import Extractors
 from baitwatch.enrich.fetch.fetcher import FetchResult, PageFetcher
-from baitwatch.enrich.fetch.scheduler import LEASE_S, Load, PendingWrites, Scheduler
+from baitwatch.enrich.fetch.scheduler import LEASE_S, SETTLE_BATCH, Load, PendingWrites, Scheduler
 from baitwatch.errors import UnavailableError
 from baitwatch.records import Article, Outcome
 from baitwatch.retries import isolating
@@ -30,7 +30,6 @@ POLL_S = 0.1
 # Under load, work gathers for this long, so that each statement serves many articles.
 GATHER_S = 0.03
 DATABASE_RETRY_S = 1.0
-SETTLE_BATCH = 128
 # Each look-up of a name holds a thread, and a dead name server holds it long.
 RESOLVER_THREADS = 64
 
@@ -110,7 +109,7 @@ class FetchLoop:
             await self._flush()
             now = monotonic()
             ages = [(lease.host, now - start) for lease, start in self._fetches.values()]
-            load = Load(self._settings, ages, extracting + len(self._unsaved))
+            load = Load(self._settings, ages, extracting, len(self._unsaved))
             if load.room > 0:
                 for lease, known in await self._in_sql_thread(self._scheduler.take, load):
                     self._start(page_fetcher, lease, known)

@@ -21,6 +21,7 @@ WAITING_S = 0.2
 SLOW_S = 1.0
 # Articles being worked on at once. More would only wait in memory and add to every delay.
 WORKING_ARTICLES = 128
+SETTLE_BATCH = 128
 # Leases that stand ready for each connection to a site, so that none idles between rounds.
 LEASES_PER_CONNECTION = 4
 
@@ -38,17 +39,24 @@ class Load:
     """What is in hand at one moment, and so how much more may be taken."""
 
     def __init__(
-        self, settings: FetchSettings, ages: Iterable[tuple[str, float]], backlog: int
+        self,
+        settings: FetchSettings,
+        ages: Iterable[tuple[str, float]],
+        extracting: int,
+        unsaved: int,
     ) -> None:
-        """`ages` has each running fetch's site and seconds; `backlog` counts pages that are in."""
+        """`ages` has each running fetch's site and seconds. Of those, `extracting` have a page."""
         self._settings = settings
         self._held: Counter[str] = Counter()
         self._oldest: dict[str, float] = {}
-        working = backlog
+        young = 0
         for host, age in ages:
             self._held[host] += 1
             self._oldest[host] = max(age, self._oldest.get(host, 0))
-            working += age <= WAITING_S
+            young += age <= WAITING_S
+        # A young fetch may be extracting too. Finished articles are small, and count only when
+        # storing falls behind: else the extractors would idle while each batch is stored.
+        working = max(young, extracting) + max(unsaved - SETTLE_BATCH, 0)
         self.room = min(WORKING_ARTICLES - working, settings.connections - self._held.total())
         self._crowded = self._held.total() * 2 >= settings.connections
 
