@@ -10,8 +10,10 @@ from baitwatch.classify.graphs import Rows
 from baitwatch.findings.vectors import Pieces, WordVectors
 from baitwatch.language.text import normalise
 
-# Each takes about 500 bytes. A vector would take 1,500 more, and is quickly made again.
-REMEMBERED_WORDS = 30_000
+# Some 25,000 usual words. A vector would take three times an entry's room, and is quickly made.
+REMEMBERED_BYTES = 15_000_000
+# Roughly what an entry takes. A number of hundreds of digits is one word, with as many pieces.
+_ENTRY_BYTES, _CHAR_BYTES = 400, 30
 
 # Kinds of word, by example. A word of any language is of a kind if its vector is near one of them.
 KINDS = {
@@ -76,13 +78,15 @@ class Lexicon:
         pieces = self._vectors.pieces([word for words in examples for word in words])
         self._examples = self._vectors.of(pieces)
         self._known: dict[str, _Entry] = {}
+        self._bytes = 0
 
     def look_up(self, words: Sequence[str]) -> Entries:
         """`words` are distinct, and in lower case."""
-        if len(self._known) > REMEMBERED_WORDS:
-            self._known.clear()
+        if self._bytes > REMEMBERED_BYTES:
+            self._known, self._bytes = {}, 0
         if new := [word for word in words if word not in self._known]:
             self._known.update(zip(new, self._work_out(new), strict=True))
+            self._bytes += _ENTRY_BYTES * len(new) + _CHAR_BYTES * sum(map(len, new))
         pieces, stems, packed = zip(*map(self._known.__getitem__, words), strict=True)
         rows = np.frombuffer(b"".join(packed), np.float32).reshape(len(words), -1)
         rarity, digits, years = rows.T[:3]
