@@ -37,7 +37,7 @@ def style_features(text: str, lang: str | None) -> Features:
         "cue_count": None if cues is None else float(cues),
         "cue_ratio": None if cues is None else cues / len(words),
         "has_cue": None if cues is None else float(cues > 0),
-        "has_number": float(any(map(_DIGIT.search, words))),
+        "has_number": float(bool(_DIGIT.search("".join(words)))),
         "has_exclamation": float(bool(_EXCLAMATION.search(text))),
         "has_question": float(bool(_QUESTION.search(text))),
         "uppercase_ratio": capitals / cased if has_case else None,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from urllib.parse import quote, urljoin, urlsplit
 
 from baitwatch.records import MAX_LINK_CHARS
@@ -25,6 +26,8 @@ _ADDRESS_IN_TEXT = re.compile(r"https?://[^\s<>\"]+", re.IGNORECASE)
 _PLATFORM_PAGE = re.compile(r"https?://([\w-]+\.)*(twitter\.com|x\.com|twimg\.com|bsky\.app)/")
 
 
+# A post's link is asked for several times between its cell and its identity.
+@lru_cache(2048)
 def canonical_link(url: str) -> str | None:
     """An ASCII address without trackers, anchor or login. None if it is no web address."""
     url = url.strip()

@@ -54,8 +54,10 @@ def own_words(text: str) -> str:
     """
     text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
     text = _REPOST_PREFIX.sub("", without_links(text, "\n"))
-    words = _SPACED_WORD.findall(text.rstrip())
-    wording = " ".join([word for _, word in words[: _sign_off_start(words)]])
+    words = text.split()
+    if words and (_POINTER.fullmatch(words[-1]) or _TAG.fullmatch(words[-1])):
+        del words[_sign_off_start(_SPACED_WORD.findall(text.rstrip())) :]
+    wording = " ".join(words)
     return wording if _LETTER.search(without_tags(wording)) else ""
 
 
@@ -78,6 +80,8 @@ def _sign_off_start(words: list[tuple[str, str]]) -> int:
 
 def without_links(text: str, filler: str = " ") -> str:
     # The pattern is slow, so it sees only the words that have a sign which every link has.
+    if "/" not in text and "…" not in text and "www." not in text.lower():
+        return text
     return " ".join(
         [
             LINK.sub(filler, word) if "/" in word or "." in word or "…" in word else word

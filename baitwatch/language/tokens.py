@@ -2,8 +2,10 @@
 
 import re
 import threading
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Set
 from functools import cache
+from itertools import filterfalse
 
 import Stemmer
 
@@ -42,24 +44,32 @@ def _character_pairs(match: re.Match[str]) -> str:
 def stems(text: str, lang: str | None) -> list[str]:
     """The stems of the words that carry meaning, in order."""
     stop_words = STOP_WORDS.get(lang or "", frozenset())
-    return stem_words([word for word in tokens(text) if word not in stop_words], lang)
+    return stem_words(list(filterfalse(stop_words.__contains__, tokens(text))), lang)
+
+
+def stem_counts(text: str, lang: str | None, wanted: Set[str]) -> tuple[Counter[str], int]:
+    """How often each of the `wanted` stems is among the text's, and how many those are in all."""
+    stop_words = STOP_WORDS.get(lang or "", frozenset())
+    # Each word is stemmed once: nearly half of an article's are repeats.
+    words = Counter(filterfalse(stop_words.__contains__, tokens(text)))
+    counts = Counter[str]()
+    for stem, count in zip(stem_words(list(words), lang), words.values(), strict=True):
+        if stem in wanted:
+            counts[stem] += count
+    return counts, words.total()
 
 
 def stem_words(words: list[str], lang: str | None) -> list[str]:
     """A stem to each token. In a language with no stemmer, the token itself."""
-    # Nearly half of an article's words are repeats.
-    distinct = list(set(words))
-    stem_of = dict(zip(distinct, _stemmed(distinct, lang), strict=True))
-    return list(map(stem_of.__getitem__, words))
-
-
-def _stemmed(words: list[str], lang: str | None) -> list[str]:
     language = language_of(lang)
-    if language.stem_cuts:
-        for cut in map(re.compile, language.stem_cuts):
-            words = [cut.sub("", word) for word in words]
-        letters = str.maketrans(*language.stem_letters)
-        return [word.translate(letters) for word in words] if letters else words
+    if language.stem_cuts and words:
+        # A word to a line, because a call of a pattern costs more than its search.
+        lines = "\n".join(words)
+        for cut in language.stem_cuts:
+            lines = re.sub(cut, "", lines, flags=re.MULTILINE)
+        for letter, usual in zip(*language.stem_letters, strict=True):
+            lines = lines.replace(letter, usual)
+        return lines.split("\n")
     # A Snowball stemmer keeps state while it works.
     with _SNOWBALL_LOCK:
         return _snowball(lang)(words)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from baitwatch.language.detection import detect_language, normalise_code, usual_languages
 from baitwatch.language.languages import LANGUAGES, Phrase, phrases
 from baitwatch.language.text import own_words
-from baitwatch.language.tokens import stems, tokens
+from baitwatch.language.tokens import stem_words, stems, tokens
 
 
 @pytest.mark.parametrize(
@@ -115,6 +115,12 @@ def test_outlets_usual_language_settles_a_doubt_but_not_against_the_text(usual, 
 def test_outlet_may_have_two_usual_languages_or_none_yet():
     assert usual_languages(Counter(es=60, ca=30, pt=4)) == ["ca", "es"]
     assert usual_languages(Counter(os=1)) == []
+
+
+@pytest.mark.parametrize("code", [code for code, each in LANGUAGES.items() if each.stem_cuts])
+def test_a_words_stem_does_not_depend_on_its_neighbours(code):
+    words = tokens(LANGUAGES[code].cues + LANGUAGES[code].stop_words)
+    assert stem_words(words, code) == [stem_words([word], code)[0] for word in words] != words
 
 
 def test_every_languages_patterns_compile_and_none_matches_everything():
