@@ -1,9 +1,8 @@
 """Reads post files one after another, with a progress bar, and groups records into batches."""
 
-import queue
 import sys
 import threading
-import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -56,26 +55,37 @@ def read_in_turn(
 
 def in_batches(records: Iterable[Record], stop: threading.Event) -> Iterator[list[Record]]:
     """Read ahead in a thread, so that a pipe which pauses never holds back what it has sent."""
-    waiting: queue.Queue[Record] = queue.Queue(2 * BATCH_SIZE)
+    waiting: deque[Record] = deque()
+    changed = threading.Condition()
     finished = threading.Event()
     failures: list[Exception] = []
+
+    def is_full() -> bool:
+        return len(waiting) >= BATCH_SIZE
 
     def read() -> None:
         try:
             for record in records:
-                waiting.put(record)
+                waiting.append(record)
+                # The threads meet once a batch: waking one costs as much as reading a record.
+                if is_full():
+                    with changed:
+                        changed.notify()
+                        changed.wait_for(lambda: not is_full())
         except Exception as failure:
             failures.append(failure)
-        finished.set()
+        with changed:
+            finished.set()
+            changed.notify()
 
     threading.Thread(target=read, name="read", daemon=True).start()
-    while not (stop.is_set() or (finished.is_set() and waiting.empty())):
-        deadline = time.monotonic() + BATCH_WAIT_S
-        while waiting.qsize() < BATCH_SIZE and time.monotonic() < deadline:
-            if finished.wait(BATCH_WAIT_S / 10):
-                break
-        if count := min(waiting.qsize(), BATCH_SIZE):
-            yield [waiting.get() for _ in range(count)]
+    while not (stop.is_set() or (finished.is_set() and not waiting)):
+        with changed:
+            changed.wait_for(lambda: is_full() or finished.is_set(), BATCH_WAIT_S)
+            batch = [waiting.popleft() for _ in range(min(len(waiting), BATCH_SIZE))]
+            changed.notify()
+        if batch:
+            yield batch
     if failures:
         raise failures[0]
 
