@@ -1,6 +1,5 @@
 """The `baitwatch` program: gathers the commands, and turns expected failures into one line."""
 
-import gc
 import io
 import os
 import sys
@@ -28,14 +27,9 @@ from baitwatch.cli import (
     training,
 )
 from baitwatch.cli.help import Program
+from baitwatch.cli.interpreter import tune_interpreter
 from baitwatch.cli.output import say
 from baitwatch.errors import BaitwatchError
-
-# A scoring thread needs the interpreter for a moment after each post. At the default of 5 ms it
-# would wait longer for that than the post took, with its core idle.
-GIL_SWITCH_S = 0.0002
-# At the default of 700, each batch's records would be searched for cycles many times over.
-GC_AFTER_OBJECTS = 20_000
 
 app = typer.Typer(
     cls=Program,
@@ -87,8 +81,7 @@ def shared_options(
 
 
 def main() -> None:
-    sys.setswitchinterval(GIL_SWITCH_S)
-    gc.set_threshold(GC_AFTER_OBJECTS)
+    tune_interpreter()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="\n")
     try:
