@@ -1,3 +1,5 @@
+import os
+import pty
 import signal
 import subprocess
 from datetime import UTC, datetime
@@ -49,6 +51,20 @@ def test_run_follows_a_feed_catches_up_on_a_missed_night_and_stops_cleanly(
     assert "The page is at http://127.0.0.1:" in said
     assert rows(engine, "SELECT decision FROM model_history") == [("too_few_labels",)]
     assert rows(engine, "SELECT name FROM nightly_jobs WHERE last_error IS NOT NULL") == []
+
+
+def test_no_log_line_stands_among_the_opening_lines_on_a_terminal(settings, tmp_path):
+    screen, terminal = pty.openpty()
+    with serve_pages({"/rss": FEED}) as site, os.fdopen(screen) as lines:
+        (tmp_path / "baitwatch.toml").write_text(SETTINGS.format(site=site))
+        command, variables = [*BAITWATCH, "run", "--no-fetch"], command_environment(settings)
+        with subprocess.Popen(command, env=variables, cwd=tmp_path, stderr=terminal) as run:
+            os.close(terminal)
+            try:
+                opening = [lines.readline().split()[:2] for _ in range(2)]
+            finally:
+                run.terminate()
+    assert opening == [["Following", "Gazette,"], ["The", "page"]]
 
 
 def test_the_opening_words_name_the_first_outlets_and_count_their_sources():

@@ -1,6 +1,7 @@
 """`run` on one machine: through files and out, or following the sources until told to stop."""
 
 import logging
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -102,7 +103,9 @@ def following(pipeline: Pipeline) -> Iterator[Threads]:
 
     settings, engine, stop = pipeline.settings, pipeline.engine, pipeline.stop
     checks = {"postgres": partial(check_database, engine)}
-    with monitored(settings, checks), Threads(stop) as threads:
+    # On a terminal, the address of the metrics would stand among the opening lines.
+    level = logging.DEBUG if sys.stderr.isatty() else logging.INFO
+    with monitored(settings, checks, level), Threads(stop) as threads:
         _start_fetching(pipeline, threads)
         current = LiveSettings(settings).current
         threads.start("sources", partial(follow, current, engine, pipeline.deliver, stop))

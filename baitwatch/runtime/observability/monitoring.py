@@ -31,12 +31,12 @@ def check_database(engine: Engine) -> None:
 
 
 @contextmanager
-def monitored(settings: Settings, checks: Checks) -> Iterator[int]:
-    """Serve during the block, and yield the port."""
+def monitored(settings: Settings, checks: Checks, level: int = logging.INFO) -> Iterator[int]:
+    """Serve during the block, and yield the port. The address is logged at `level`."""
     with _bind(settings.monitoring.host, settings.monitoring.port, checks) as server:
         port = server.server_address[1]
         address = f"http://{settings.monitoring.host}:{port}"
-        log.info("health and metrics are at %s", address, extra={"port": port})
+        log.log(level, "health and metrics are at %s", address, extra={"port": port})
         threading.Thread(target=server.serve_forever, name="monitoring", daemon=True).start()
         try:
             yield port
