@@ -10,6 +10,7 @@ import sys
 import time
 from pathlib import Path
 
+from msgspec import msgpack
 from msgspec.structs import replace
 from sqlalchemy import text
 
@@ -17,21 +18,24 @@ from baitwatch.ingest.files.posts import read_posts
 from baitwatch.records import Author
 from baitwatch.runtime.pipeline import Pipeline
 from baitwatch.settings import Settings
+from baitwatch.storage.posts.identities import State
 from baitwatch.storage.server.database import open_database
 from baitwatch.storage.server.queries import read_query
 from baitwatch.storage.shares import refresh_rollups
+from baitwatch.storage.tables import RECORD_COLUMNS
 from tests.rigs.sql_examples import documented_queries
 
 LIMIT_S = 1.0
 BODY = "The council met on Tuesday and approved the budget for the coming year. " * 40
 AUTHOR = Author(id="1", handle="desk", name="News desk", description="News, all day.", followers=9)
 
+RECORD = ", ".join(column.name for column in RECORD_COLUMNS if column.name != "body")
+
 # Neighbouring posts share a story, as an outlet's posts of one link on two platforms do.
-COPY_ROWS = """
+COPY_ROWS = f"""
 CREATE TEMP TABLE seed AS
-SELECT row_number() OVER (ORDER BY lang, post_id) - 1 AS place, p.*, r AS record
-FROM posts p JOIN post_records r USING (platform, post_id);
-TRUNCATE posts, post_records, post_identities;
+SELECT row_number() OVER (ORDER BY lang, post_id) - 1 AS place, * FROM posts;
+TRUNCATE posts, post_identities;
 
 CREATE TEMP VIEW copy AS
 SELECT n, seed.*, (ARRAY['x', 'bluesky', 'mastodon', 'feed'])[n % 4 + 1] AS new_platform,
@@ -44,22 +48,18 @@ JOIN seed ON place = (n / 2 * 7919 + n % 2) % (SELECT count(*) FROM seed);
 
 INSERT INTO posts (platform, post_id, version, observed_at, seen_at, posted_at, like_count, score,
     similarity, kind, lang, model_label, outlet, model, article_outcome, story_id, wording, author,
-    author_id, text, headline, url, link, article_title,
-    definition, reasons, reason_scores, phrase, form, why_unknown)
+    author_id, after_headline, headline, given_url, link, article_title,
+    definition, reasons, reason_scores, phrase, form, why_unknown, {RECORD})
 SELECT new_platform, new_id, 0, at, at, at, n % 500, score, CASE WHEN n % 7 > 0 THEN random() END,
     CASE WHEN n % 11 = 0 THEN 'repost' ELSE 'original' END, lang, model_label, new_outlet, model,
     CASE WHEN n % 7 > 0 THEN 'ok' ELSE 'paywalled' END, left(md5(new_outlet || new_link), 20),
-    left(md5(new_id), 20), author, author_id, text || ' ' || n, headline || ' ' || n,
+    left(md5(new_id), 20), author, author_id, after_headline, headline || ' ' || n,
     'https://social.example/desk/' || new_id, new_link, text,
-    definition, reasons, reason_scores, phrase, form, why_unknown
+    definition, reasons, reason_scores, phrase, form, why_unknown, {RECORD}
 FROM copy ORDER BY n;
 
-INSERT INTO post_records
-SELECT copied.* FROM copy, jsonb_populate_record(
-    record, jsonb_build_object('platform', new_platform, 'post_id', new_id, 'body', NULL)) copied;
-
 INSERT INTO post_identities
-SELECT platform, post_id, '{"is_taken": true}',
+SELECT platform, post_id, :state, false,
     ARRAY(SELECT hashtextextended(post_id, name) FROM generate_series(1, 6) name)
 FROM posts WHERE platform = 'feed';
 ANALYZE;
@@ -82,7 +82,8 @@ def fill(settings, engine, shared: Path, count: int, days: int = 365) -> None:
         replace(post, author=AUTHOR, body=BODY) for post in posts
     )
     with engine.begin() as connection:
-        connection.execute(text(COPY_ROWS), {"count": count, "days": days})
+        state = msgpack.encode(State(is_taken=True))
+        connection.execute(text(COPY_ROWS), {"count": count, "days": days, "state": state})
         refresh_rollups(connection)
     vacuum(engine)
 

@@ -105,7 +105,7 @@ def main() -> None:
     parser.add_argument("home", type=Path, help="filled if empty; its server is left running")
     parser.add_argument("--shared", type=Path, default=Path("../shared"))
     parser.add_argument("--posts", type=int, default=20_000)
-    parser.add_argument("--most", type=int, default=2_200, help="fail past these bytes to a post")
+    parser.add_argument("--most", type=int, default=1_850, help="fail past these bytes to a post")
     asked = parser.parse_args()
     settings, engine, is_empty = open_home(asked.home)
     if is_empty:
@@ -117,8 +117,8 @@ def main() -> None:
         pipeline.transact(refresh_rollups)
     vacuum(engine)
     with engine.begin() as connection:
-        # This drops its buffer of new entries, which takes 4 MB however many posts there are.
-        connection.execute(text("REINDEX INDEX posts_by_words"))
+        # This drops their buffers of new entries, which take 4 MB however many posts there are.
+        connection.execute(text("REINDEX INDEX posts_by_words; REINDEX INDEX posts_by_reason"))
         posts = connection.scalar(text("SELECT count(*) FROM posts"))
         sizes = {name: size / posts for name, size in connection.execute(text(SIZES))}
     for name, size in sizes.items():

@@ -26,12 +26,13 @@ MONTH = Period(date(2026, 3, 1), date(2026, 3, 31))
 POSTS = """
 DROP INDEX posts_by_words;  -- It takes minutes to fill, and no report reads it.
 INSERT INTO posts (platform, post_id, version, observed_at, seen_at, posted_at, score, kind, lang,
-    model_label, outlet, model, definition, reasons, story_id, wording, text, headline, url, link)
+    model_label, outlet, model, definition, reasons, story_id, wording, after_headline, headline,
+    given_url, link)
 SELECT (ARRAY['x', 'bluesky', 'mastodon', 'feed'])[n / 200 % 4 + 1], 1000000000000000000 + n, 0,
     at, at, at, score, 'original', (ARRAY['en', 'es', 'he', 'ar'])[n % 4 + 1],
     CASE WHEN score > 0.8 THEN 'clickbait' ELSE 'legitimate' END, 'Outlet ' || n % 200, 'invented',
     'codebook', CASE WHEN score > 0.8 THEN ARRAY['teasing'] END, left(md5('story' || n), 20),
-    left(md5(words), 20), words, words, 'https://social.example/desk/' || n,
+    left(md5(words), 20), '', words, 'https://social.example/desk/' || n,
     'https://news.example/2026/section/a-story-with-a-long-address-' || n
 FROM (
     SELECT n, n::bigint * 7919 % 10007 / 10007.0 AS score,

@@ -74,11 +74,18 @@ class _Arrival:
         self.own_key = post.platform.value, given_id(post)
         mark = fingerprint(self.names.same[-1], self.names.same[0], self.names.row)[:10]
         self.spare_key = post.platform.value, f"{given_id(post)[: MAX_KEY_CHARS - 11]}~{mark}"
+        if self.cells:
+            self.all_names.append(self.cells)
+
+    def add_old_names(self) -> None:
+        """Those by which an unnamed post may be known."""
+        post, origin = self.post, self.origin
+        if origin.publisher is None:
+            return
         self.old_names = [
             _old_name(post.platform, name) for name in (f"id {post.post_id}", f"text {post.text}")
         ]
         if self.cells:
-            self.all_names.append(self.cells)
             texts = {post.text, *(origin.cells[name] for name in origin.cells.keys() & TEXT)}
             addresses = (f"at {address}" for address in (post.url, post.link) if address)
             names = (*addresses, *(f"text {text}" for text in sorted(texts)))
@@ -94,6 +101,9 @@ def _old_name(platform: Platform, name: str) -> str:
 
 class _Matcher:
     def __init__(self, connection: Connection, arrivals: Sequence[_Arrival]) -> None:
+        if identities.has_unnamed_posts(connection):
+            for arrival in arrivals:
+                arrival.add_old_names()
         names = {name for each in arrivals for name in (*each.all_names, *each.old_names)}
         self._keys = defaultdict(list, identities.keys_by_name(connection, names))
         keys = {key for each in arrivals for key in (each.own_key, each.spare_key)}
@@ -149,6 +159,8 @@ class _Matcher:
     def _unchanged(self, arrival: _Arrival) -> Iterator[PostKey]:
         post, given = arrival.post, arrival.origin.given_id
         yield from self._named(arrival.names.same)
+        if not arrival.old_names:
+            return
         by_id, by_text = arrival.old_names[:2]
         for key, old in self._unnamed(by_id):
             # The id of a row that brought none is a hash of its content and outlet.
@@ -174,6 +186,8 @@ class _Matcher:
         old = self._stored.get(arrival.own_key)
         if given and is_unique(given) and old and (old.deleted or _same_outlet(old, arrival)):
             yield arrival.own_key
+        if not arrival.old_names:
+            return
         has_guid = given and post.platform is Platform.FEED
         for key, old in self._unnamed(arrival.old_names[0]):
             is_edit = (

@@ -48,6 +48,29 @@ def written_columns(table: Table, *, but: tuple[str, ...] = ()) -> list[str]:
 
 # Posts
 
+# What only enriching a post again, or training on it, reads.
+RECORD_COLUMNS = (
+    *_optional(Text, "claimed_lang", "card_title", "body"),
+    *_optional(Text, "author_handle", "author_name", "author_description", "author_location"),
+    Column("author_joined_at", Moment),
+    # Every number and flag here is a feature.
+    *_optional(BigInteger, "followers", "following", "likes_given", "listed", "post_count"),
+    *_optional(BigInteger, "profile_url_count", "link_count"),
+    *_optional(Integer, "account_age_days", "description_length", "hashtag_count"),
+    *_optional(Integer, "title_length", "text_length", "body_length", "word_count", "cue_count"),
+    *_optional(SmallInteger, "posted_hour", "posted_weekday"),
+    *_optional(Double, "title_similarity", "cue_ratio", "uppercase_ratio"),
+    *_optional(Boolean, "verified", "has_location", "has_media"),
+    *_optional(Boolean, "has_cue", "has_number", "has_exclamation", "has_question"),
+)
+# The address that most posts of a platform have.
+USUAL_URL = """CASE platform
+    WHEN 'x' THEN 'https://x.com/' || author || '/status/' || post_id
+    WHEN 'bluesky' THEN
+        'https://bsky.app/profile/' || replace(substr(post_id, 6), 'app.bsky.feed.post', 'post')
+    WHEN 'mastodon' THEN replace(replace(post_id, '/users/', '/@'), '/statuses/', '/')
+    ELSE link END"""
+
 posts = _table(
     "posts",
     _key("platform", Id),
@@ -78,9 +101,12 @@ posts = _table(
     Column("author", Text),
     Column("author_id", Id),
     Column("repost_of", Id),
-    Column("text", Text),
     Column("headline", Text),
-    Column("url", Text),
+    Column("after_headline", Text),  # The rest of a text that begins with the headline.
+    Column("whole_text", Text),  # Any other text.
+    Column("text", Text, Computed("coalesce(whole_text, headline || after_headline)")),
+    Column("given_url", Text),  # Empty for the usual one.
+    Column("url", Text, Computed(f"CASE given_url WHEN '' THEN {USUAL_URL} ELSE given_url END")),
     Column("link", Text),
     Column("article_title", Text),
     Column("definition", Text),
@@ -90,23 +116,7 @@ posts = _table(
     Column("form", Text),
     Column("why_unknown", Text),
     Column("sections", ARRAY(Text)),
-)
-post_records = _table(
-    "post_records",
-    _key("platform", Id),
-    _key("post_id", Id),
-    *_optional(Text, "claimed_lang", "card_title", "body"),
-    *_optional(Text, "author_handle", "author_name", "author_description", "author_location"),
-    Column("author_joined_at", Moment),
-    # Every number and flag here is a feature.
-    *_optional(BigInteger, "followers", "following", "likes_given", "listed", "post_count"),
-    *_optional(BigInteger, "profile_url_count", "link_count"),
-    *_optional(Integer, "account_age_days", "description_length", "hashtag_count"),
-    *_optional(Integer, "title_length", "text_length", "body_length", "word_count", "cue_count"),
-    *_optional(SmallInteger, "posted_hour", "posted_weekday"),
-    *_optional(Double, "title_similarity", "cue_ratio", "uppercase_ratio"),
-    *_optional(Boolean, "verified", "has_location", "has_media"),
-    *_optional(Boolean, "has_cue", "has_number", "has_exclamation", "has_question"),
+    *RECORD_COLUMNS,
 )
 replaced_wordings = _table(
     "replaced_wordings",
@@ -138,7 +148,8 @@ post_identities = _table(
     "post_identities",
     _key("platform", Id),
     _key("post_id", Id),
-    _required("state", JSONB),
+    _required("state", LargeBinary),  # An `identities.State`, as MessagePack.
+    _required("is_unnamed", Boolean),  # From its state, for an index.
     _required("names", ARRAY(BigInteger)),
 )
 pruned_posts = _table(

@@ -1,10 +1,10 @@
 from datetime import timedelta
 
 import pytest
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from baitwatch.enrich.stage import FEATURES
-from baitwatch.records import Author, Kind
+from baitwatch.records import Author, Kind, Platform
 from baitwatch.storage.posts.store import posts_awaiting, stored_posts
 from tests.support import NOON, make_post, make_verdict, rows, store
 
@@ -64,6 +64,32 @@ def test_a_post_and_its_features_come_back_exactly(engine, post):
     assert stored.features == {name: value for name, value in features.items() if value is not None}
     shown = rows(engine, f"SELECT {', '.join(FEATURES)} FROM post_features")
     assert shown == [tuple(features[name] for name in FEATURES)]
+
+
+@pytest.mark.parametrize(
+    ("platform", "post_id", "url"),
+    [
+        ("x", "12", "https://x.com/gazette/status/12"),
+        ("bluesky", "at://did:a/app.bsky.feed.post/3k", "https://bsky.app/profile/did:a/post/3k"),
+        ("mastodon", "https://a.example/users/g/statuses/12", "https://a.example/@g/12"),
+        ("feed", "12", LINK),
+    ],
+)
+def test_a_usual_address_and_the_headline_take_no_space_but_come_back(
+    engine, platform, post_id, url
+):
+    post = replace(FULL, platform=Platform(platform), post_id=post_id, for_training=False)
+    copies = [
+        ("Ferry fares rise ⛴ https://t.co/a", url, (" https://t.co/a", None, "")),
+        ("Fares\nrise", url + "?a", (None, "Fares\nrise", url + "?a")),
+        ("Ferry fares fall", None, ("", None, None)),
+    ]
+    for version, (text, address, kept) in enumerate(copies):
+        store(engine, make_verdict(replace(post, version=version, text=text, url=address)))
+        assert rows(engine, "SELECT text, url FROM labelled_posts") == [(text, address)]
+        assert rows(engine, "SELECT after_headline, whole_text, given_url FROM posts") == [kept]
+    earlier = rows(engine, "SELECT text FROM earlier_wordings ORDER BY version")
+    assert earlier == [(text,) for text, _, _ in copies[:2]]
 
 
 def test_a_post_in_more_sections_than_one_copy_may_have_still_gets_its_article(engine):

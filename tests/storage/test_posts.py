@@ -17,7 +17,7 @@ def texts(engine):
 
 
 def everything_stored(engine):
-    return str(rows(engine, "SELECT * FROM posts") + rows(engine, "SELECT * FROM post_records"))
+    return str(rows(engine, "SELECT * FROM posts"))
 
 
 def test_replay_changes_no_row(engine):

@@ -185,9 +185,9 @@ def prune_bodies(connection: Connection, days: int) -> int:
                 FOR UPDATE SKIP LOCKED
             ) RETURNING url
         ), dropped AS (
-            DELETE FROM findings f USING posts p JOIN post_records r USING (platform, post_id)
+            DELETE FROM findings f USING posts p
             WHERE (f.platform, f.post_id) = (p.platform, p.post_id) AND EXISTS (SELECT FROM pruned)
-              AND p.link IN (SELECT url FROM pruned) AND r.body IS NULL
+              AND p.link IN (SELECT url FROM pruned) AND p.body IS NULL
         )
         SELECT count(*) FROM pruned
     """)

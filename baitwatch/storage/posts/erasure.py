@@ -43,8 +43,6 @@ _ERASE = text(f"""
             SELECT platform, post_id FROM posts
             WHERE platform = k.platform AND repost_of = k.post_id OFFSET 0
         ) repost
-    ), records AS (
-        DELETE FROM post_records WHERE (platform, post_id) IN (SELECT * FROM doomed)
     ), pruned AS (
         UPDATE pruned_posts SET url = NULL, outlet = NULL, author = NULL, author_id = NULL
         WHERE (platform, post_id) IN (SELECT * FROM doomed)

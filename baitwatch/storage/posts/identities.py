@@ -17,7 +17,9 @@ from baitwatch.storage.posts.erasure import KEYS, PostKey, key_columns
 MAX_POSTS_TO_A_NAME = 20
 
 
-class State(msgspec.Struct, omit_defaults=True):
+class State(msgspec.Struct, array_like=True):
+    """Stored by the places of its fields, so a new one goes last."""
+
     is_taken: bool = False  # Whether its id belongs to an entry or row.
     is_unnamed: bool = False  # Stored before posts had names, and not read since.
     details: dict[str, str] = {}
@@ -43,6 +45,7 @@ class StoredPost(NamedTuple):
     like_count: int | None
 
 
+_DECODER = msgspec.msgpack.Decoder(State)
 _BY_KEY = "platform = k.platform AND post_id = k.post_id"
 _STORED = f"""
     SELECT * FROM {KEYS}, LATERAL (
@@ -53,6 +56,13 @@ _STORED = f"""
         LIMIT 1
     ) found
 """
+
+
+def has_unnamed_posts(connection: Connection) -> bool:
+    # Unlike EXISTS, this is answered from the index whatever the statistics say.
+    return bool(
+        connection.scalar(text("SELECT min(platform) FROM post_identities WHERE is_unnamed"))
+    )
 
 
 def keys_by_name(connection: Connection, names: Collection[str]) -> dict[str, list[PostKey]]:
@@ -78,12 +88,12 @@ def load_states(connection: Connection, keys: Collection[PostKey]) -> dict[PostK
     rows = connection.execute(
         text(f"""
             SELECT * FROM {KEYS}, LATERAL (
-                SELECT state::text FROM post_identities WHERE {_BY_KEY} OFFSET 0
+                SELECT state FROM post_identities WHERE {_BY_KEY} OFFSET 0
             ) found
         """),
         key_columns(keys),
     )
-    return {(row[0], row[1]): msgspec.json.decode(row[2], type=State) for row in rows}
+    return {(row[0], row[1]): _DECODER.decode(row[2]) for row in rows}
 
 
 def load_posts(connection: Connection, keys: Collection[PostKey]) -> dict[PostKey, StoredPost]:
@@ -100,15 +110,24 @@ def save_identities(
     for name, key in names:
         numbers[key].append(_number(name))
     rows = [
-        {"platform": key[0], "post_id": key[1], "state": state, "names": numbers[key]}
+        {
+            "platform": key[0],
+            "post_id": key[1],
+            "state": msgspec.msgpack.encode(state),
+            "is_unnamed": state.is_unnamed,
+            "names": numbers[key],
+        }
         for key, state in states.items()
     ]
     connection.execute(
         text("""
             INSERT INTO post_identities AS old
-            SELECT * FROM json_populate_recordset(NULL::post_identities, :rows)
+            SELECT platform, post_id, decode(state, 'base64'), is_unnamed, names
+            FROM json_to_recordset(:rows)
+                AS r (platform text, post_id text, state text, is_unnamed boolean, names bigint[])
             ON CONFLICT (platform, post_id) DO UPDATE
-            SET state = excluded.state, names = old.names || excluded.names
+            SET state = excluded.state, is_unnamed = excluded.is_unnamed,
+                names = old.names || excluded.names
             WHERE old.state <> excluded.state OR excluded.names <> '{}'
         """),
         {"rows": as_json(rows)},

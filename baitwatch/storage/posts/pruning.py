@@ -18,7 +18,7 @@ from baitwatch.storage.posts.outlets import hold_off_renames
 PRUNED_AT_ONCE = 500
 # Each table whose rows go with their post, and which of them its index can find.
 HANGING = {
-    **dict.fromkeys(("post_records", "replaced_wordings", "opinions", "findings"), "true"),
+    **dict.fromkeys(("replaced_wordings", "opinions", "findings"), "true"),
     **dict.fromkeys(("pseudo_votes", "held_out_calls"), "true"),
     "alerts": "headline IS NOT NULL",
 }

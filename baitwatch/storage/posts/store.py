@@ -13,7 +13,7 @@ from baitwatch.storage.posts.articles import stored_articles, withdraw_articles
 from baitwatch.storage.posts.erasure import PostKey, apply_deletes, key_columns
 from baitwatch.storage.posts.outlets import claim_names, drop_unused_names, with_standing_outlets
 from baitwatch.storage.posts.post_records import (
-    POST_FIELDS,
+    SHORTENED,
     STORED_COLUMNS,
     record_row,
     stored_features,
@@ -25,35 +25,27 @@ from baitwatch.storage.posts.wordings import keep_late_wordings
 from baitwatch.storage.tables import written_columns
 
 _REPLACED = written_columns(tables.posts, but=("seen_at", "deleted", "human_label"))
-_COLUMNS = ", ".join(_REPLACED)
 _UPSERT = text(f"""
-    WITH written AS (
-        INSERT INTO posts AS old (platform, post_id, seen_at, {_COLUMNS})
-        SELECT platform, post_id, coalesce(posted_at, observed_at), {_COLUMNS}
-        FROM json_populate_recordset(NULL::posts, :posts) new
-        -- A pruned post is counted already. One that only carries a label is never counted.
-        WHERE for_training OR NOT EXISTS (
-            SELECT FROM pruned_posts WHERE platform = new.platform AND post_id = new.post_id
-            OFFSET 0
-        )
-        ON CONFLICT (platform, post_id) DO UPDATE SET
-            {", ".join(f"{name} = excluded.{name}" for name in _REPLACED if name != "sections")},
-            -- Each feed that carries a story may name only its own section.
-            sections = CASE WHEN old.sections IS NULL THEN excluded.sections ELSE ARRAY(
-                SELECT DISTINCT unnest(old.sections || excluded.sections) ORDER BY 1) END,
-            seen_at = coalesce(excluded.posted_at, least(old.seen_at, excluded.seen_at)),
-            human_label = CASE WHEN old.wording = excluded.wording THEN old.human_label END
-        WHERE NOT old.deleted
-          AND (NOT excluded.for_training, excluded.version, excluded.observed_at,
-               excluded.article_outcome <> 'pending')
-            > (NOT old.for_training, old.version, old.observed_at, old.article_outcome <> 'pending')
-        RETURNING platform, post_id
+    INSERT INTO posts AS old (platform, post_id, seen_at, {", ".join(_REPLACED)})
+    SELECT platform, post_id, coalesce(posted_at, observed_at),
+        {", ".join(SHORTENED.get(name, name) for name in _REPLACED)}
+    FROM json_populate_recordset(NULL::posts, :posts) new
+    -- A pruned post is counted already. One that only carries a label is never counted.
+    WHERE for_training OR NOT EXISTS (
+        SELECT FROM pruned_posts WHERE platform = new.platform AND post_id = new.post_id
+        OFFSET 0
     )
-    INSERT INTO post_records
-    SELECT * FROM json_populate_recordset(NULL::post_records, :records)
-    WHERE (platform, post_id) IN (SELECT platform, post_id FROM written)
-    ON CONFLICT (platform, post_id) DO UPDATE
-    SET {", ".join(f"{name} = excluded.{name}" for name in written_columns(tables.post_records))}
+    ON CONFLICT (platform, post_id) DO UPDATE SET
+        {", ".join(f"{name} = excluded.{name}" for name in _REPLACED if name != "sections")},
+        -- Each feed that carries a story may name only its own section.
+        sections = CASE WHEN old.sections IS NULL THEN excluded.sections ELSE ARRAY(
+            SELECT DISTINCT unnest(old.sections || excluded.sections) ORDER BY 1) END,
+        seen_at = coalesce(excluded.posted_at, least(old.seen_at, excluded.seen_at)),
+        human_label = CASE WHEN old.wording = excluded.wording THEN old.human_label END
+    WHERE NOT old.deleted
+      AND (NOT excluded.for_training, excluded.version, excluded.observed_at,
+           excluded.article_outcome <> 'pending')
+        > (NOT old.for_training, old.version, old.observed_at, old.article_outcome <> 'pending')
     RETURNING platform, post_id
 """)
 
@@ -81,11 +73,7 @@ def save_verdicts(connection: Connection, verdicts: Sequence[Verdict]) -> list[V
     # Every writer locks rows in the same order, so none deadlocks with another.
     ordered = [newest[key] for key in sorted(newest)]
     written = connection.execute(
-        _UPSERT,
-        {
-            "posts": as_json([_post_row(verdict) for verdict in ordered]),
-            "records": as_json([record_row(verdict.enriched) for verdict in ordered]),
-        },
+        _UPSERT, {"posts": as_json([_post_row(verdict) for verdict in ordered])}
     )
     changed = [newest[platform, post_id] for platform, post_id in written]
     written_as = {id(verdict) for verdict in changed}
@@ -105,8 +93,7 @@ def posts_awaiting(connection: Connection, links: Collection[str]) -> list[Post]
         text(f"""
             SELECT p.* FROM unnest(CAST(:links AS text[])) AS wanted (link), LATERAL (
                 SELECT {STORED_COLUMNS}, article_outcome
-                FROM posts JOIN post_records USING (platform, post_id)
-                WHERE link = wanted.link OFFSET 0
+                FROM posts WHERE link = wanted.link OFFSET 0
             ) p WHERE article_outcome = 'pending'
         """),
         {"links": list(links)},
@@ -121,7 +108,7 @@ def stored_posts(connection: Connection, keys: Sequence[PostKey]) -> list[Enrich
             SELECT {STORED_COLUMNS}, headline, lang, article_outcome, article_title
             FROM unnest(CAST(:platforms AS text[]), CAST(:ids AS text[]))
                 WITH ORDINALITY AS wanted (platform, post_id, place)
-            JOIN posts USING (platform, post_id) JOIN post_records USING (platform, post_id)
+            JOIN posts USING (platform, post_id) WHERE NOT deleted
             ORDER BY place
         """),
         key_columns(keys),
@@ -168,7 +155,7 @@ def _precedence(verdict: Verdict) -> tuple[object, ...]:
 def _post_row(verdict: Verdict) -> dict[str, object]:
     enriched, post = verdict.enriched, verdict.post
     return {
-        **{name: getattr(post, name) for name in POST_FIELDS},
+        **record_row(enriched),
         **verdict_row(verdict),
         "similarity": enriched.features.get("similarity"),
         "lang": enriched.lang,
@@ -179,7 +166,6 @@ def _post_row(verdict: Verdict) -> dict[str, object]:
         "wording": wording(enriched),
         "author": post.author and post.author.known_as,
         "sections": post.sections or None,
-        "author_id": post.author and post.author.id,
     }
 
 
