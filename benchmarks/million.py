@@ -62,7 +62,12 @@ INSERT INTO post_identities
 SELECT platform, post_id, :state, false,
     ARRAY(SELECT hashtextextended(post_id, name) FROM generate_series(1, 6) name)
 FROM posts WHERE platform = 'feed';
-ANALYZE;
+"""
+# An index is quicker to build than to keep up.
+INDEXES = """
+SELECT indexrelid::regclass::text, pg_get_indexdef(indexrelid) FROM pg_index
+WHERE indrelid IN ('posts'::regclass, 'post_identities'::regclass, 'findings'::regclass)
+  AND NOT indisunique
 """
 
 
@@ -82,8 +87,12 @@ def fill(settings, engine, shared: Path, count: int, days: int = 365) -> None:
         replace(post, author=AUTHOR, body=BODY) for post in posts
     )
     with engine.begin() as connection:
+        indexes = dict(connection.execute(text(INDEXES)).all())
+        connection.execute(text(f"DROP INDEX {', '.join(indexes)}"))
         state = msgpack.encode(State(is_taken=True))
         connection.execute(text(COPY_ROWS), {"count": count, "days": days, "state": state})
+        connection.execute(text("SET LOCAL maintenance_work_mem = '512MB'"))
+        connection.execute(text(";".join([*indexes.values(), "ANALYZE"])))
         refresh_rollups(connection)
     vacuum(engine)
 
