@@ -43,7 +43,6 @@ _SPELLINGS = {
     "ț": "ţ",
     **{chr(zero + digit): str(digit) for zero in (0x660, 0x6F0) for digit in range(10)},
 }
-_VARIANT = re.compile(f"[{''.join(_SPELLINGS)}]")
 
 
 def own_words(text: str) -> str:
@@ -101,4 +100,7 @@ def normalise(text: str) -> str:
     if text.isascii():
         return text.lower()
     text = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKC", text).lower())
-    return _VARIANT.sub(lambda match: _SPELLINGS[match[0]], text)
+    # Several times quicker than a pattern, or than `translate`.
+    for variant in filter(text.__contains__, _SPELLINGS):
+        text = text.replace(variant, _SPELLINGS[variant])
+    return text

@@ -24,11 +24,26 @@ _SNOWBALL_LOCK = threading.Lock()
 
 def tokens(text: str) -> list[str]:
     """Normalised words, without links, mentions, emoji or punctuation. Hashtags give theirs."""
+    return _WORD.findall(_comparable(_without_addresses(text)))
+
+
+def unordered_tokens(text: str) -> list[str]:
+    """The same words, found sooner in a long text: most of its pieces need no pattern."""
+    pieces = _without_addresses(text).split()
+    parts = filter(str.isascii, pieces), filterfalse(str.isascii, pieces)
+    pieces = " ".join([_comparable(" ".join(part)) for part in parts]).split()
+    punctuated = " ".join(filterfalse(str.isalnum, pieces))
+    return [*filter(str.isalnum, pieces), *_WORD.findall(punctuated)]
+
+
+def _without_addresses(text: str) -> str:
     if "/" in text or "www." in text:
         text = without_links(text)
-    if "@" in text:
-        text = MENTION.sub(" ", text)
-    return _WORD.findall(spaced(normalise(text).replace("_", " ")))
+    return MENTION.sub(" ", text) if "@" in text else text
+
+
+def _comparable(text: str) -> str:
+    return spaced(normalise(text).replace("_", " "))
 
 
 def spaced(text: str) -> str:
@@ -50,13 +65,12 @@ def stems(text: str, lang: str | None) -> list[str]:
 def stem_counts(text: str, lang: str | None, wanted: Set[str]) -> tuple[Counter[str], int]:
     """How often each of the `wanted` stems is among the text's, and how many those are in all."""
     stop_words = STOP_WORDS.get(lang or "", frozenset())
+    words = list(filterfalse(stop_words.__contains__, unordered_tokens(text)))
     # Each word is stemmed once: nearly half of an article's are repeats.
-    words = Counter(filterfalse(stop_words.__contains__, tokens(text)))
-    counts = Counter[str]()
-    for stem, count in zip(stem_words(list(words), lang), words.values(), strict=True):
-        if stem in wanted:
-            counts[stem] += count
-    return counts, words.total()
+    distinct = list(set(words))
+    pairs = zip(distinct, stem_words(distinct, lang), strict=True)
+    stem_of = {word: stem for word, stem in pairs if stem in wanted}
+    return Counter(filter(None, map(stem_of.get, words))), len(words)
 
 
 def stem_words(words: list[str], lang: str | None) -> list[str]:
