@@ -12,7 +12,7 @@ from typing import IO
 from msgspec import msgpack
 from selectolax.lexbor import SelectolaxError
 
-from baitwatch.enrich.extract.extraction import HtmlPage, extract
+from baitwatch.enrich.extract.extraction import Extracted, HtmlPage, extract
 
 # A usual page takes 0.002 s. In processor time, so that load does not change an outcome.
 PAGE_CPU_S = 1.0
@@ -31,10 +31,10 @@ def read_frame(stream: IO[bytes]) -> bytes | None:
     return message if size and len(message) == size else None
 
 
-def request(pages: Sequence[HtmlPage]) -> bytes:
-    """The pages follow their sizes as they are, so that each is copied once on either side."""
+def request(pages: Sequence[HtmlPage]) -> list[bytes]:
+    """The pages follow their sizes as they are, so that only the pipe copies them."""
     sizes = msgpack.encode([(len(page.content), page.charset) for page in pages])
-    return b"".join([frame(sizes), *(page.content for page in pages)])
+    return [frame(sizes), *(page.content for page in pages)]
 
 
 def _read_request(stream: IO[bytes]) -> list[HtmlPage]:
@@ -57,19 +57,25 @@ def _end_after(cpu_s: float) -> None:
         signal.setitimer(signal.ITIMER_PROF, cpu_s)
 
 
+def _extract_in_time(page: HtmlPage) -> Extracted:
+    _end_after(PAGE_CPU_S)
+    extracted = extract(page)
+    _end_after(0)
+    return extracted
+
+
 def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     replies.write(frame(READY))
+    replies.flush()
     while batch := _read_request(requests):
-        for page in batch:
-            _end_after(PAGE_CPU_S)
-            extracted = extract(page)
-            _end_after(0)
-            replies.write(frame(msgpack.encode(extracted)))
+        # One reply to a batch: each wakes two threads of the other process.
+        replies.write(frame(msgpack.encode(list(map(_extract_in_time, batch)))))
+        replies.flush()
 
 
 if __name__ == "__main__":
     _limit_memory()
     # The parser reports a lack of memory as its own error.
     ending = suppress(BrokenPipeError, MemoryError, SelectolaxError)
-    with ending, open(1, "wb", buffering=0) as stdout:
+    with ending, open(1, "wb") as stdout:
         _serve(sys.stdin.buffer, stdout)

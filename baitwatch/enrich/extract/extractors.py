@@ -67,11 +67,13 @@ class Extractors:
             worker.start()
         while batch := self._next_batch():
             try:
-                while batch:
-                    worker.answer(batch)
+                results = worker.extract([page for page, _ in batch])
             except UnavailableError as error:
                 for _, future in batch:
                     future.set_exception(error)
+            else:
+                for (_, future), result in zip(batch, results, strict=True):
+                    future.set_result(result)
         worker.stop()
 
     def _next_batch(self) -> list[_Task]:
@@ -113,25 +115,25 @@ class _Worker:
             raise UnavailableError("the page extractor did not start: reinstall Baitwatch")
         return process
 
-    def answer(self, batch: list[_Task]) -> None:
-        """Resolve tasks and take them off the batch, up to the one that ends the process."""
+    def extract(self, pages: list[HtmlPage]) -> list[Extracted]:
+        """If they end the process, each is tried alone, to find the one that is to blame."""
         process = self._process
         if process is None or process.poll() is not None:
             process = self.start()
         assert process.stdin and process.stdout
         with suppress(BrokenPipeError):
-            process.stdin.write(request([page for page, _ in batch]))
+            process.stdin.writelines(request(pages))
             process.stdin.flush()
-        while batch and (reply := read_frame(process.stdout)):
-            batch.pop(0)[1].set_result(msgpack.decode(reply, type=Extracted))
-        if not batch:
-            return
+        if reply := read_frame(process.stdout):
+            return msgpack.decode(reply, type=list[Extracted])
         status = process.wait()
         self.stop()
         if status in _ENDED_FROM_OUTSIDE:
             raise UnavailableError("the page extractor was ended from outside")
+        if len(pages) > 1:
+            return [self.extract([page])[0] for page in pages]
         log.warning("a page went past the extractor's limits (exit status %d)", status)
-        batch.pop(0)[1].set_result(Extracted(Article(outcome=Outcome.TOO_LARGE)))
+        return [Extracted(Article(outcome=Outcome.TOO_LARGE))]
 
     def stop(self) -> None:
         if self._process:
