@@ -29,6 +29,8 @@ from baitwatch.storage.posts.articles import reopen_refused, settle_articles
 POLL_S = 0.1
 # Under load, work gathers for this long, so that each statement serves many articles.
 GATHER_S = 0.03
+# Storing takes a dozen statements however few the articles are, so they gather for longer.
+SETTLE_GATHER_S = 0.1
 DATABASE_RETRY_S = 1.0
 # Each look-up of a name holds a thread, and a dead name server holds it long.
 RESOLVER_THREADS = 64
@@ -199,7 +201,7 @@ class FetchLoop:
                 await self._fetched.wait()
                 continue
             if len(self._unsaved) < SETTLE_BATCH and self._fetches:
-                await asyncio.sleep(GATHER_S)
+                await asyncio.sleep(SETTLE_GATHER_S)
             batch = self._unsaved[:SETTLE_BATCH]
             try:
                 await self._in_sql_thread(self._settle, batch)

@@ -21,6 +21,8 @@ WAITING_S = 0.2
 SLOW_S = 1.0
 # Articles being worked on at once. More would only wait in memory and add to every delay.
 WORKING_ARTICLES = 128
+# While the extractors have pages waiting, fewer leases are not worth their two statements.
+LEAST_LEASES = 32
 SETTLE_BATCH = 128
 # Leases that stand ready for each connection to a site, so that none idles between rounds.
 LEASES_PER_CONNECTION = 4
@@ -57,7 +59,10 @@ class Load:
         # A young fetch may be extracting too. Finished articles are small, and count only when
         # storing falls behind: else the extractors would idle while each batch is stored.
         working = max(young, extracting) + max(unsaved - SETTLE_BATCH, 0)
-        self.room = min(WORKING_ARTICLES - working, settings.connections - self._held.total())
+        free = WORKING_ARTICLES - working
+        if extracting and free < LEAST_LEASES:
+            free = 0
+        self.room = min(free, settings.connections - self._held.total())
         self._crowded = self._held.total() * 2 >= settings.connections
 
     def room_at(self, host: str) -> int:

@@ -12,6 +12,7 @@ def lock_due(connection: Connection, limit: int) -> dict[PostKey, bool]:
     """The newest posts that wait, and whether each is clickbait."""
     rows = connection.execute(
         text("""
+            SET LOCAL synchronous_commit = off;  -- Findings lost in a crash are due again.
             SELECT platform, post_id, (SELECT label = 'clickbait' FROM posts p
                                        WHERE p.platform = f.platform AND p.post_id = f.post_id)
             FROM findings f WHERE due_at IS NOT NULL
