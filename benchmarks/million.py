@@ -48,13 +48,13 @@ JOIN seed ON place = (n / 2 * 7919 + n % 2) % (SELECT count(*) FROM seed);
 
 INSERT INTO posts (platform, post_id, version, observed_at, seen_at, posted_at, like_count, score,
     similarity, kind, lang, model_label, outlet, model, article_outcome, story_id, wording, author,
-    author_id, after_headline, headline, given_url, link, article_title,
+    author_id, whole_text, after_headline, headline, given_url, link, article_title,
     definition, reasons, reason_scores, phrase, form, why_unknown, {RECORD})
 SELECT new_platform, new_id, 0, at, at, at, n % 500, score, CASE WHEN n % 7 > 0 THEN random() END,
     CASE WHEN n % 11 = 0 THEN 'repost' ELSE 'original' END, lang, model_label, new_outlet, model,
     CASE WHEN n % 7 > 0 THEN 'ok' ELSE 'paywalled' END, left(md5(new_outlet || new_link), 20),
-    left(md5(new_id), 20), author, author_id, after_headline, headline || ' ' || n,
-    'https://social.example/desk/' || new_id, new_link, text,
+    left(md5(new_id), 20), author, author_id, whole_text || ' ' || n, after_headline,
+    headline || ' ' || n, 'https://social.example/desk/' || new_id, new_link, text,
     definition, reasons, reason_scores, phrase, form, why_unknown, {RECORD}
 FROM copy ORDER BY n;
 
