@@ -1,4 +1,7 @@
-"""Finds the outlets whose clickbait share has risen well above their own usual one."""
+"""Finds the outlets whose clickbait share has risen well above their own usual one.
+
+The sender counts, because counting in the stream would slow it and miss other workers' posts.
+"""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
