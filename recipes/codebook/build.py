@@ -42,21 +42,19 @@ SCRIPTS = [
 ]
 # Whose words the vocabulary keeps first.
 LANGUAGES = ("ar", "he", "es", "en", "ru", "hi", "zh", "th", "el", "tr", "uk", "ro")
-# How often the plainest news is shown, beside a doubtful row. The early exits need some.
-_LEAST_WORTH = 0.2
-_TEACHERS_LEAST_WORTH = 0.08
 
 
 class Options(Struct, frozen=True):
     encoder: str = "minilm"
     # Each piece adds 388 bytes and each layer 1.8 MB, and the file must stay under 50 MB.
     vocabulary: Positive = 72_000
-    layers: Positive = 11
+    layers: Positive = 10
     exit_layers: tuple[int, ...] = (0, 2, 4, 7)
     people: Stage = Stage(rows=26_000, rounds=1, learning_rate=1e-4)
     codes: Stage = Stage(rows=240_000, rounds=8, learning_rate=1.5e-4)
-    teacher: TeacherOptions = TeacherOptions()
-    distilling: Stage = Stage(rows=200_000, rounds=5, learning_rate=1e-4)
+    doubtful: Stage = Stage(rows=198_000, rounds=42, learning_rate=9e-5, batch_size=32, undone=0.25)
+    # It needs a GPU, or a CPU with bfloat16 instructions.
+    teacher: TeacherOptions | None = None
     serving: Serving = Serving()
 
 
@@ -71,19 +69,19 @@ def trained_network(
     network = CodebookNetwork(encoder, options.exit_layers)
     dev, coded = material.agreed_dev(), coded_targets(material.train)
 
-    def taught() -> Targets:
+    def doubtful() -> Targets:
         path = work / "logits.npy"
         if not path.exists():
             np.save(path, network.logits(rows_of(coded.headlines, tokenizer))[:, 0, LOGIT])
-        logits = np.load(path)
-        doubtful = doubtful_targets(coded, logits, _TEACHERS_LEAST_WORTH)
-        lessons = teach(doubtful, dev, work, options.teacher)
-        return with_lessons(doubtful_targets(coded, logits, _LEAST_WORTH), lessons)
+        targets = doubtful_targets(coded, np.load(path))
+        if options.teacher:
+            return with_lessons(targets, teach(targets, dev, work, options.teacher))
+        return targets
 
     for name, stage, targets in (
         ("people", options.people, lambda: peoples_targets(material.train)),
         ("codes", options.codes, lambda: coded),
-        ("distilled", options.distilling, taught),
+        ("doubtful", options.doubtful, doubtful),
     ):
         fit_once(work / f"{name}.safetensors", network, tokenizer, targets, dev, stage)
     return network, tokenizer

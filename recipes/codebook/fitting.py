@@ -35,6 +35,8 @@ class Stage(Struct, frozen=True, kw_only=True):
     rounds: Positive = 4  # Each draws its rows anew, and ends with a dev figure.
     learning_rate: Rate
     batch_size: Positive = 48
+    # The weights end this far back towards where they began, which errs less than either end.
+    undone: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ def fit(
     stage: Stage,
 ) -> None:
     network.to(device())
+    began = [(w, w.detach().clone()) for w in network.parameters() if w.requires_grad]
     rows, dev_rows = rows_of(targets.headlines, tokenizer), rows_of(dev, tokenizer)
     marked = _marked_tokens(targets.headlines, tokenizer)
     chance = np.random.default_rng(0)
@@ -106,6 +109,8 @@ def fit(
         logits = network.logits(dev_rows)[:, 0, LOGIT]
         figure = average_precision_score([bool(row.reasons) for row in dev], logits)
         log.info("round %d of %d: dev average precision %.4f", number, stage.rounds, figure)
+    for weight, first in began:
+        weight.data.lerp_(first, stage.undone)
 
 
 def _draw(worth: Floats, credit: Floats, count: int) -> NDArray[np.int64]:

@@ -1,6 +1,6 @@
 """Writes the trained network and the n-gram SVM as one int8 ONNX graph.
 
-The graph takes a batch from exit to exit, and a headline leaves at the first that is sure of it.
+The graph takes a batch from exit to exit, and a headline leaves at the first that finds it plain.
 Between exits the headlines pass the layers one by one, so that each has int8 scales of its own.
 """
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from baitwatch.classify.graphs import FORMS, LOGIT, REASONS
 from baitwatch.classify.manifest import PADDING
+from baitwatch.records import Form
 from baitwatch.training.neural.bert_graph import BertWriter
 from baitwatch.training.onnx_graphs import GraphBuilder
 from recipes.codebook.codes import GAP, OUTPUTS
@@ -74,8 +75,8 @@ def encode_network(
         if stop == vector_layer:
             vectors = spread(means, [width])
         if doubt:
-            sure = _is_sure(graph, logits, columns(FORMS.start, FORMS.stop), doubt)
-            settled = op("Or", settled, op("And", sure, op("Not", thorough)))
+            plain = _is_plain(graph, logits, columns(FORMS.start, FORMS.stop), doubt)
+            settled = op("Or", settled, op("And", plain, op("Not", thorough)))
             going = op("Not", op("Gather", op("Squeeze", settled, [1]), places))
             going = op("Or", going, wanted) if stop < vector_layer else going
             places, carried = (op("Compress", table, going, axis=0) for table in (places, states))
@@ -98,8 +99,10 @@ def _read(writer: BertWriter, exit: Exit | EarlyExit, states: str, mean: str) ->
     return writer.linear(mean, exit.outputs), writer.linear(states, exit.marks)
 
 
-def _is_sure(graph: GraphBuilder, logits: str, forms: str, doubt: Doubt) -> str:
-    op = graph.op
-    clear = op("Greater", op("ReduceMax", op("Softmax", forms), [1]), doubt.form_chance)
-    plain = op("And", op("Less", logits, doubt.low), clear)
-    return op("Or", plain, op("Greater", logits, doubt.high))
+def _is_plain(graph: GraphBuilder, logits: str, forms: str, doubt: Doubt) -> str:
+    op, tolerance = graph.op, doubt.tolerance
+    chances = op("Softmax", forms)
+    clear = op("Greater", op("ReduceMax", chances, [1]), tolerance.form_chance)
+    not_news = op("Gather", chances, [list(Form).index(Form.NOT_NEWS)], axis=1)
+    is_story = op("Less", not_news, tolerance.not_news_chance)
+    return op("And", op("Less", logits, doubt.low), op("And", clear, is_story))

@@ -18,6 +18,7 @@ from recipes.codebook.exits import Tolerance, doubts_of
 from recipes.codebook.fitting import HEADLINE, rows_of
 from recipes.codebook.graph import encode_network
 from recipes.codebook.network import CodebookNetwork
+from recipes.codebook.targets import is_invented
 from recipes.codebook.training_data import LICENCES, OUTLETS, SHOUTED, Material
 
 _NGRAMS = Ngrams(bits=19)
@@ -36,6 +37,7 @@ NETWORK = Graph(
     marks="marks",
 )
 _SAMPLE_ROWS = 1000
+_INVENTED_WEIGHT = 0.3  # In the SVM, which would learn their writer's pet words.
 
 
 class Serving(Struct, frozen=True):
@@ -55,8 +57,12 @@ def write_network(
     writer = BertWriter(network.encoder.config, input_peaks(network, sample))
     graph, path = writer.graph, folder / NETWORK.file
     # A linear SVM remembers rare cue words, which the network's frozen embeddings cannot.
-    coded = as_examples([row for row in material.train if row.code and row.source != SHOUTED])
-    margins = ngram.write_margins(graph, coded, 0, ngram.Options(bits=_NGRAMS.bits))
+    coded = [row for row in material.train if row.code and row.source != SHOUTED]
+    weighted = [
+        replace(example, weight=_INVENTED_WEIGHT) if is_invented(row) else example
+        for row, example in zip(coded, as_examples(coded), strict=True)
+    ]
+    margins = ngram.write_margins(graph, weighted, 0, ngram.Options(bits=_NGRAMS.bits))
     margins = graph.op("Mul", margins, serving.ngram_weight)
     path.write_bytes(graph.encode(logit=margins))
     svm = LoadedGraph(Graph(file=path.name, inputs={"buckets": _NGRAMS}, batched=True), folder)
@@ -64,7 +70,7 @@ def write_network(
     logits = network.logits(rows_of(material.dev, tokenizer))[..., LOGIT]
     logits = logits + svm.run(as_posts(dev))[:, [LOGIT]].astype(float)
     share = float(np.mean([row.label == 1 for row in dev]))
-    doubts = doubts_of(logits[:, 0], logits[:, 1:], network.exit_layers, share, serving.exits)
+    doubts = doubts_of(logits[:, 0], logits[:, 1:], share, serving.exits)
     path.write_bytes(encode_network(network, writer, margins, doubts, serving.vector_layer))
     tokenizer.save(str(folder / NETWORK.token_parts()[0].tokenizer), pretty=False)
 

@@ -20,6 +20,7 @@ _SCARCE = ("ar", "he")
 _SCARCE_NEWS_WORTH = 0.2
 _SCARCE_BAIT_WEIGHT = 2.0
 _SURE_WORTH = 0.45  # Of clickbait, or an invented row, that the small network has mastered.
+_LEAST_WORTH = 0.1  # Of the plainest news. The early exits need some.
 
 
 def peoples_targets(headlines: Sequence[Headline]) -> Targets:
@@ -37,12 +38,12 @@ def coded_targets(headlines: Sequence[Headline]) -> Targets:
     return Targets(rows, chances, np.array([_worth(row) for row in rows]))
 
 
-def doubtful_targets(coded: Targets, logits: Floats, least_worth: float) -> Targets:
+def doubtful_targets(coded: Targets, logits: Floats) -> Targets:
     """The same rows, each worth as much as the small network's `logits` are unsure or wrong."""
     rows = coded.headlines
     wrong = (logits > 0) != [bool(row.reasons) for row in rows]
     doubt = np.where(wrong | list(map(_is_spanish_gap, rows)), 1, 1 / np.cosh(logits / 2))
-    least = [_SURE_WORTH if row.reasons or is_invented(row) else least_worth for row in rows]
+    least = [_SURE_WORTH if row.reasons or is_invented(row) else _LEAST_WORTH for row in rows]
     weights = [_SCARCE_BAIT_WEIGHT if _is_scarce_bait(row) else 1 for row in rows]
     return Targets(rows, coded.chances, np.maximum(doubt, least) * weights)
 

@@ -6,8 +6,11 @@ import sys
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from baitwatch.classify.explanations import explain
+from baitwatch.classify.graphs import LOGIT, VECTOR, LoadedGraph
+from baitwatch.classify.manifest import Switch
 from baitwatch.classify.model import BUNDLED, Model
 from baitwatch.classify.stage import classify
 from tests.classify.models import posts
@@ -88,7 +91,7 @@ def test_plain_news_is_legitimate_in_eight_languages(model):
 @pytest.mark.parametrize(
     ("text", "reason", "marked"),
     [
-        ("TV chef dies aged 61 as tributes pour in", "teasing", "chef"),
+        ("Soap legend dies aged 61 as tributes pour in", "teasing", "legend"),
         ("Mind-blowing new bridge opens in Porto", "exaggeration", "Mind-blowing"),
         ("Clueless minister humiliated over rail fares", "inflammatory", "Clueless"),
         ("Rents in Leeds are going to SOAR next year", "formatting", "SOAR"),
@@ -147,6 +150,20 @@ def test_a_score_does_not_depend_on_its_batch():
     # Two models, because each remembers what it has scored.
     alone, together = Model.load(BUNDLED), Model.load(BUNDLED)
     assert [alone.scores([post])[0] for post in posts(*ALL)] == together.scores(posts(*ALL))
+
+
+def test_asking_for_vectors_changes_no_verdict_and_gives_each_post_one(model):
+    without, whole = (model.base_rows(posts(*ALL), wanted) for wanted in (False, True))
+    assert (whole[:, : VECTOR.start] == without).all()
+    # Also the plain news that leaves before the layer which gives the vector.
+    assert whole[:, VECTOR].all()
+
+
+def test_gap_reads_the_shared_network_to_its_last_layer(gap):
+    thorough = gap.manifest.graphs[-1]
+    hasty = replace(thorough, inputs=thorough.inputs | {"thorough": Switch()})
+    first, second = (LoadedGraph(g, BUNDLED).run(posts(*LEGITIMATE)) for g in (thorough, hasty))
+    assert (first[:, LOGIT] != second[:, LOGIT]).mean() > 0.5
 
 
 def test_other_scripts_are_unknown(model, gap):

@@ -11,7 +11,7 @@ def test_the_opening_example_is_what_the_default_model_says():
     headline, article = headline.strip("*"), " ".join(lines)
     result = baitwatch.score(headline)
     said = (
-        f"- **Verdict:** {result['label']}, with a score of {result['score']:.2f}."
+        f"- **Verdict:** {result['label']}, with a score of {result['score']:.3f} out of 1."
         f" {result['explanation']}"
         f" - **The article says:** “{baitwatch.key_sentences(headline, article)[0]}”"
         f" - **Not in the article:** {', '.join(baitwatch.unsupported_claims(headline, article))} "

@@ -60,7 +60,8 @@ def test_a_toss_up_is_partly_believed_and_clickbait_teaches_no_form():
     assert np.isnan(targets[6:]).all()
 
 
-def test_the_whole_build_learns_labels_reasons_and_phrases(corpora, pretrained, tmp_path):
+@pytest.mark.parametrize("taught", [False, True])
+def test_the_whole_build_learns_labels_reasons_and_phrases(corpora, pretrained, tmp_path, taught):
     stage = {"learning_rate": 0.003, "batch_size": 16, "rounds": 2}
     options = {
         "encoder": pretrained("bert", max_position_embeddings=100),
@@ -76,9 +77,11 @@ def test_the_whole_build_learns_labels_reasons_and_phrases(corpora, pretrained, 
             "all": stage | {"rows": 1000},
             "lessons": 300,
         },
-        "distilling": stage | {"rows": 2000},
-        "serving": {"vector_layer": 1, "exits": {"flagging_layer": 1}},
+        "doubtful": stage | {"rows": 2000, "undone": 0.25},
+        "serving": {"vector_layer": 1},
     }
+    if not taught:
+        del options["teacher"]
     options = read_options(build.Options, options, "the test")
     model = build.build(corpora, tmp_path / "out", tmp_path / "work", options)
     verdicts = classify(posts("the secret road", "a shocking winter", "council road"), model)
@@ -87,3 +90,4 @@ def test_the_whole_build_learns_labels_reasons_and_phrases(corpora, pretrained, 
         (("exaggeration",), "shocking"),
         ((), None),
     ]
+    assert (tmp_path / "work" / "lessons.npz").exists() == taught
