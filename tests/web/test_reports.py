@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from baitwatch.records import Label
-from tests.reports.newsroom import audit, draw, freeze, month_of, vote
+from tests.reports.newsroom import audit, draw, freeze, month_of, truth, vote
 from tests.support import make_verdict, store
 from tests.web.site import read, texts
 
@@ -14,7 +14,8 @@ def test_an_audit_is_drawn_labelled_and_frozen_on_the_page(engine, tab):
     tab.goto("/reports")
     tab.get_by_role("button", name="Draw an audit").click()
     expect(tab.locator("tbody tr")).to_contain_text("0 of 20")
-    vote(engine, draw(engine)["Gazette"].drawn[:-1])
+    # The page draws in a random order, and the story that is left must be clickbait.
+    vote(engine, sorted(draw(engine)["Gazette"].drawn, key=lambda story: truth(story.headline))[1:])
     tab.get_by_role("link", name="Label stories").click()
     expect(tab.locator("#queue h2")).to_have_text("Audit: is this clickbait?")
     expect(tab.locator("main")).not_to_contain_text("Gazette")
