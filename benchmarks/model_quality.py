@@ -56,7 +56,7 @@ def report(name: str, examples: Sequence[Example], model: Model) -> None:
     false_alarms = sum(flag and not label for label, _, flag in zip(*rows, strict=True))
     print(
         f"{name:16} {len(labels):5} rows {sum(labels):5} clickbait  F1 {found.f1:.3f} "
-        f"({low:.2f}-{high:.2f})  precision {found.precision:.2f}  recall {found.recall:.2f}  "
+        f"({low:.2f}-{high:.2f})  precision {found.precision or 0:.2f}  recall {found.recall:.2f}  "
         f"false alarms {false_alarms / labels.count(0):.1%}  AUC {found.auc:.3f}  "
         f"ECE {found.ece:.3f}"
     )

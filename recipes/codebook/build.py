@@ -3,6 +3,7 @@
 Each step keeps its result in the work folder, and is skipped when that is already there.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,6 +21,7 @@ from baitwatch.training.corpus.seen import write_seen
 from baitwatch.training.manifests import write_calibrated
 from baitwatch.training.neural import pretrained, vocabulary
 from baitwatch.training.neural.fitting import Positive
+from recipes.codebook.codes import Headline
 from recipes.codebook.fitting import Stage, Targets, fit_once, rows_of
 from recipes.codebook.lessons import TeacherOptions, teach, with_lessons
 from recipes.codebook.network import CodebookNetwork, load_layers
@@ -28,11 +30,11 @@ from recipes.codebook.packaging import (
     Serving,
     as_examples,
     credits,
-    learnt_rows,
     write_network,
 )
 from recipes.codebook.targets import coded_targets, doubtful_targets, is_invented, peoples_targets
 from recipes.codebook.training_data import Material, read_material
+from recipes.codebook.variants import VARIANTS
 from recipes.gap.joining import GAP_MANIFEST, finish_gap
 from recipes.gap.training_data import read_material as read_gap_material
 
@@ -53,8 +55,8 @@ class Options(Struct, frozen=True):
     people: Stage = Stage(rows=26_000, rounds=1, learning_rate=1e-4)
     codes: Stage = Stage(rows=240_000, rounds=8, learning_rate=1.5e-4)
     doubtful: Stage = Stage(rows=198_000, rounds=42, learning_rate=9e-5, batch_size=32, undone=0.25)
-    # It needs a GPU, or a CPU with bfloat16 instructions.
-    teacher: TeacherOptions | None = None
+    teacher: TeacherOptions = TeacherOptions()
+    taught: Stage = Stage(rows=560_000, rounds=14, learning_rate=1.5e-4, batch_size=64, undone=0.15)
     serving: Serving = Serving()
 
 
@@ -69,19 +71,20 @@ def trained_network(
     network = CodebookNetwork(encoder, options.exit_layers)
     dev, coded = material.agreed_dev(), coded_targets(material.train)
 
-    def doubtful() -> Targets:
-        path = work / "logits.npy"
+    def doubtful(rows: Sequence[Headline], path: Path) -> Targets:
         if not path.exists():
-            np.save(path, network.logits(rows_of(coded.headlines, tokenizer))[:, 0, LOGIT])
-        targets = doubtful_targets(coded, np.load(path))
-        if options.teacher:
-            return with_lessons(targets, teach(targets, dev, work, options.teacher))
-        return targets
+            np.save(path, network.logits(rows_of(rows, tokenizer))[:, 0, LOGIT])
+        return doubtful_targets(rows, np.load(path))
+
+    def taught() -> Targets:
+        targets = doubtful(material.train, work / "all-logits.npy")
+        return with_lessons(targets, teach(targets, dev, work, options.teacher))
 
     for name, stage, targets in (
         ("people", options.people, lambda: peoples_targets(material.train)),
         ("codes", options.codes, lambda: coded),
-        ("doubtful", options.doubtful, doubtful),
+        ("doubtful", options.doubtful, lambda: doubtful(coded.headlines, work / "logits.npy")),
+        ("taught", options.taught, taught),
     ):
         fit_once(work / f"{name}.safetensors", network, tokenizer, targets, dev, stage)
     return network, tokenizer
@@ -116,7 +119,7 @@ def build(corpora: Path, out: Path, work: Path, options: Options) -> Model:
             scripts=SCRIPTS,
             graphs=[NETWORK],
         )
-        seen = (row.text for row in (*learnt_rows(material), *dev))
+        seen = (row.text for row in (*material.train, *dev) if row.source != VARIANTS)
         manifest = write_seen(manifest, folder, seen, "codebook-seen.bin")
         files = write_calibrated(folder, manifest, as_examples(dev)).files()
     out.mkdir(parents=True, exist_ok=True)

@@ -4,6 +4,7 @@ from hashlib import sha256
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from baitwatch.classify.graphs import FORMS, LOGIT, REASONS
@@ -16,6 +17,15 @@ GAP = FORMS.stop
 OUTPUTS = GAP + 1
 _TOSS_UP = 0.7  # How far a code that ends in "?" is believed.
 _LESSER_REASON = 0.85
+_TOP_GRADE = 9
+_GRADES_SHARE = 0.6
+
+
+class Grade(Struct, frozen=True):
+    """A blind pass over a hard headline, which also says how clear a case it is."""
+
+    code: str
+    clickbait: int  # From 0, plainly legitimate, to 9, plainly clickbait.
 
 
 class Headline(Struct, frozen=True, kw_only=True):
@@ -25,6 +35,7 @@ class Headline(Struct, frozen=True, kw_only=True):
     code: str = ""  # "-", "X", "O", "N", or reasons with the main one first. "" is uncoded.
     phrase: tuple[int, int] | None = None  # The characters that carry the main reason.
     gap: int | None = None  # People's label under their corpus's own definition.
+    grade: Grade | None = None
 
     @property
     def reasons(self) -> list[Reason]:
@@ -42,6 +53,23 @@ def text_digest(text: str) -> str:
 
 def targets_of(headline: Headline) -> NDArray[np.float32]:
     """The chance that each output should give; NaN where the codes say nothing."""
+    targets = _targets_of_code(headline)
+    if not (grade := headline.grade):
+        return targets
+    second = _targets_of_code(replace(headline, code=grade.code))
+    second[LOGIT] = grade.clickbait / _TOP_GRADE
+    return blended(targets, second, _GRADES_SHARE)
+
+
+def blended(
+    first: NDArray[np.float32], second: NDArray[np.float32], seconds_share: float
+) -> NDArray[np.float32]:
+    """Where one of them is NaN, the other speaks alone."""
+    blend = (first + np.float32(seconds_share) * (second - first)).clip(0, 1)
+    return np.where(np.isnan(blend), np.fmax(first, second), blend)
+
+
+def _targets_of_code(headline: Headline) -> NDArray[np.float32]:
     targets = np.full(OUTPUTS, np.nan, np.float32)
     belief = _TOSS_UP if "?" in headline.code else 1.0
     if reasons := headline.reasons:

@@ -26,6 +26,7 @@ HEADLINE = Tokens(max_length=96)
 # A row that was this wrong is worth showing as often as any. An easy one keeps part of its worth.
 _HARD_LOSS = 0.8
 _EASY_SHARE = 0.4
+_SAMPLE_ROWS = 1000
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +50,11 @@ class Targets:
 
 def rows_of(headlines: Sequence[Headline], tokenizer: Tokenizer) -> Rows:
     return Rows.of_texts([row.text for row in headlines], tokenizer, HEADLINE)
+
+
+def sample_of(headlines: Sequence[Headline], tokenizer: Tokenizer) -> Rows:
+    """Enough rows to learn the ranges of a network's activations from."""
+    return rows_of(headlines[:: -(-len(headlines) // _SAMPLE_ROWS)], tokenizer)
 
 
 def fit_once(

@@ -1,7 +1,6 @@
 """What the small network learns from the teacher: its chances, and the outline of its states."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +14,11 @@ from tokenizers import Tokenizer
 from baitwatch.classify.graphs import FORMS
 from baitwatch.training.neural import pretrained
 from baitwatch.training.neural.fitting import Positive
-from recipes.codebook.codes import Headline, text_digest
-from recipes.codebook.fitting import Stage, Targets, fit_once, rows_of
+from recipes.codebook.codes import Headline, blended, text_digest
+from recipes.codebook.fitting import Stage, Targets, fit_once, rows_of, sample_of
+from recipes.codebook.int8_linear import use_int8
 from recipes.codebook.network import OUTLINE, Reader, load_layers
-from recipes.codebook.targets import only_real
+from recipes.codebook.targets import teachers_targets
 from recipes.codebook.teacher import Teacher
 
 # By name: `digests` of headlines, and a row of the teacher's `outputs` and `outlines` to each.
@@ -29,28 +29,30 @@ _DEV_STEP = 3  # The teacher is slow, so its progress is measured on a part of t
 
 class TeacherOptions(Struct, frozen=True):
     encoder: str = "xlm-r-large"
-    layers: Positive = 18
-    fixed_layers: Positive = 12
-    real: Stage = Stage(rows=30_000, rounds=3, learning_rate=6e-5, batch_size=32)
-    all: Stage = Stage(rows=48_000, rounds=4, learning_rate=5e-5, batch_size=32)
-    lessons: Positive = 60_000  # The rows that are worth most get one.
+    layers: Positive = 19
+    fixed_layers: Positive = 10
+    stage: Stage = Stage(rows=112_000, rounds=8, learning_rate=1.5e-4, batch_size=32)
+    lessons: Positive = 170_000  # The rows that are worth most get one, coded or not.
 
 
 def teach(
     targets: Targets, dev: Sequence[Headline], work: Path, options: TeacherOptions
 ) -> Lessons:
-    """Train the teacher, on real headlines and then on all, and keep its lessons in `work`."""
+    """Train the teacher, and keep its lessons in `work`."""
     path = work / "lessons.npz"
     if not path.exists():
         tokenizer = pretrained.load_tokenizer(options.encoder)
         encoder = load_layers(options.encoder, options.layers, hidden_dropout_prob=0.0)
         teacher = Teacher(encoder, options.fixed_layers)
-        for name, stage, chosen in (
-            ("teacher-real", options.real, lambda: only_real(targets)),
-            ("teacher-all", options.all, lambda: targets),
-        ):
-            file = work / f"{name}.safetensors"
-            fit_once(file, teacher, tokenizer, chosen, dev[::_DEV_STEP], stage)
+        use_int8(teacher, sample_of(targets.headlines, tokenizer))
+        fit_once(
+            work / "teacher.safetensors",
+            teacher,
+            tokenizer,
+            lambda: teachers_targets(targets),
+            dev[::_DEV_STEP],
+            options.stage,
+        )
         best = np.argsort(-targets.worth, kind="stable")[: options.lessons]
         np.savez(path, **lessons_of(teacher, tokenizer, [targets.headlines[n] for n in best]))
     return dict(np.load(path))
@@ -84,8 +86,8 @@ def with_lessons(targets: Targets, lessons: Lessons) -> Targets:
     theirs = expit(outputs)
     theirs[:, FORMS] = softmax(outputs[:, FORMS], axis=1)
     chances = targets.chances.copy()
-    blend = _TEACHERS_SHARE * theirs + (1 - _TEACHERS_SHARE) * chances[taught]
-    chances[taught] = np.where(np.isnan(blend), theirs, blend)
+    chances[taught] = blended(chances[taught], theirs, _TEACHERS_SHARE)
     outlines = np.full((len(found), OUTLINE), np.nan, np.float32)
     outlines[taught] = lessons["outlines"][found[taught]]
-    return replace(targets, chances=chances, outlines=outlines)
+    worth = targets.worth * ~np.isnan(chances).all(axis=1)
+    return Targets(targets.headlines, chances, worth, outlines)

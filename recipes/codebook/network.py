@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.functional import binary_cross_entropy_with_logits, kl_div
+from torch.special import entr
 
 from baitwatch.classify.graphs import FORMS, LOGIT, REASONS
 from baitwatch.training.neural import pretrained
@@ -115,16 +116,20 @@ def load_layers(name: str, layers: int, **settings: float) -> Any:
 def row_losses(
     outputs: torch.Tensor, marks: torch.Tensor, targets: torch.Tensor, marked: torch.Tensor
 ) -> torch.Tensor:
-    """A loss to each row. `targets` and `marked` are NaN where there is nothing to learn."""
+    """A loss to each row. `targets` and `marked` are NaN where there is nothing to learn.
+
+    It is 0 once the targets are met, even soft ones, so that it also says how hard the row is.
+    """
     targets, marked = targets[:, None].expand_as(outputs), marked[:, None].expand_as(marks)
-    each, bait = _cross_entropy(outputs, targets), targets[..., LOGIT].nan_to_num()
-    forms = -(outputs[..., FORMS].log_softmax(-1) * targets[..., FORMS].nan_to_num()).sum(-1)
+    each, bait = _divergence(outputs, targets), targets[..., LOGIT].nan_to_num()
+    wanted_forms = targets[..., FORMS].nan_to_num()
+    forms = kl_div(outputs[..., FORMS].log_softmax(-1), wanted_forms, reduction="none").sum(-1)
     losses = (
         each[..., LOGIT]
         + _REASON_WEIGHT * bait * each[..., REASONS].sum(-1)
         + _FORM_WEIGHT * (1 - bait) * forms
         + _GAP_WEIGHT * each[..., GAP]
-        + _MARK_WEIGHT * _cross_entropy(marks, marked).sum(-1) / marks.shape[-1]
+        + _MARK_WEIGHT * _divergence(marks, marked).sum(-1) / marks.shape[-1]
     )
     return losses[:, 0] + _EARLY_WEIGHT * losses[:, 1:].sum(1)
 
@@ -134,6 +139,7 @@ def outline_loss(network: Reader, means: torch.Tensor, outlines: torch.Tensor) -
     return _OUTLINE_WEIGHT * (errors.square() * ~outlines.isnan()).mean()
 
 
-def _cross_entropy(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
-    losses = binary_cross_entropy_with_logits(logits, targets.nan_to_num(), reduction="none")
-    return losses * ~targets.isnan()
+def _divergence(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+    chances = targets.nan_to_num()
+    losses = binary_cross_entropy_with_logits(logits, chances, reduction="none")
+    return (losses - entr(chances) - entr(1 - chances)) * ~targets.isnan()

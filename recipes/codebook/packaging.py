@@ -15,7 +15,7 @@ from baitwatch.training.neural.bert_graph import BertWriter, input_peaks
 from baitwatch.training.recipes import ngram
 from recipes.codebook.codes import Headline
 from recipes.codebook.exits import Tolerance, doubts_of
-from recipes.codebook.fitting import HEADLINE, rows_of
+from recipes.codebook.fitting import HEADLINE, rows_of, sample_of
 from recipes.codebook.graph import encode_network
 from recipes.codebook.network import CodebookNetwork
 from recipes.codebook.targets import is_invented
@@ -36,12 +36,11 @@ NETWORK = Graph(
     forms="forms",
     marks="marks",
 )
-_SAMPLE_ROWS = 1000
 _INVENTED_WEIGHT = 0.3  # In the SVM, which would learn their writer's pet words.
 
 
 class Serving(Struct, frozen=True):
-    ngram_weight: float = 2.0
+    ngram_weight: float = 1.0
     vector_layer: int = 4  # One of the exits' layers. A retrain learns from its mean state.
     exits: Tolerance = Tolerance()
 
@@ -53,7 +52,7 @@ def write_network(
     folder: Path,
     serving: Serving,
 ) -> None:
-    sample = rows_of(material.train[:: -(-len(material.train) // _SAMPLE_ROWS)], tokenizer)
+    sample = sample_of(material.train, tokenizer)
     writer = BertWriter(network.encoder.config, input_peaks(network, sample))
     graph, path = writer.graph, folder / NETWORK.file
     # A linear SVM remembers rare cue words, which the network's frozen embeddings cannot.
@@ -75,12 +74,8 @@ def write_network(
     tokenizer.save(str(folder / NETWORK.token_parts()[0].tokenizer), pretty=False)
 
 
-def learnt_rows(material: Material) -> list[Headline]:
-    return [row for row in material.train if row.code or row.gap is not None]
-
-
 def credits(material: Material) -> list[Corpus]:
-    counts = Counter(row.source for row in learnt_rows(material))
+    counts = Counter(row.source for row in material.train)
     return [
         Corpus(name=source, rows=rows, licence=LICENCES.get(source, OUTLETS))
         for source, rows in sorted(counts.items())

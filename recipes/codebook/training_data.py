@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from baitwatch.language.text import own_words
 from baitwatch.training.corpus.splits import headline_key
-from recipes.codebook.codes import Headline, text_digest
+from recipes.codebook.codes import Grade, Headline, text_digest
+from recipes.codebook.variants import variants_of
 from recipes.gap.training_data import DATA as GAP_DATA
 
 DATA = Path(__file__).parent / "data"
@@ -55,7 +56,7 @@ class Material:
 
 def read_material(corpora: Path) -> Material:
     second = {row["digest"]: row["code"] for row in _rows(DATA / "second-pass.csv")}
-    real = _with_our_codes(_real_headlines(corpora))
+    real = _with_grades(_with_our_codes(_real_headlines(corpora)))
     held = _with_our_codes([h for path in corpora.glob("*/dev.csv") for h in _read(path)])
     dev = _distinct([row for row in (*real, *held) if row.code and text_digest(row.text) in second])
     # No dev split is learnt, and neither are the benchmarks' headlines.
@@ -65,7 +66,11 @@ def read_material(corpora: Path) -> Material:
         return [row for row in _distinct(list(rows)) if headline_key(row.text) not in barred]
 
     train = allowed(*real, *_written("written", WRITTEN), *_written_for_gap())
-    train += [*_shouted(train), *allowed(*_written("pairs", PAIRS))]
+    variants = variants_of(
+        [row for row in train if row.source != WRITTEN],
+        [row for row in train if row.source == WRITTEN],
+    )
+    train += [*_shouted(train), *allowed(*_written("pairs", PAIRS), *variants)]
     return Material(train, dev, [second[text_digest(row.text)] for row in dev])
 
 
@@ -78,7 +83,7 @@ def _real_headlines(corpora: Path) -> list[Headline]:
 
 
 def _with_our_codes(headlines: list[Headline]) -> list[Headline]:
-    codes = {row["digest"]: row for path in sorted(DATA.glob("codes/*.csv")) for row in _rows(path)}
+    codes = _by_digest("codes")
 
     def coded(headline: Headline) -> Headline:
         if headline.code or not (row := codes.get(text_digest(headline.text))):
@@ -87,6 +92,23 @@ def _with_our_codes(headlines: list[Headline]) -> list[Headline]:
         return replace(headline, code=row["code"], phrase=phrase)
 
     return list(map(coded, headlines))
+
+
+def _with_grades(headlines: list[Headline]) -> list[Headline]:
+    grades = _by_digest("grades")
+
+    def graded(headline: Headline) -> Headline:
+        if not (row := grades.get(text_digest(headline.text))):
+            return headline
+        grade = Grade(row["code"], int(row["grade"]))
+        return replace(headline, code=headline.code or grade.code, grade=grade)
+
+    return list(map(graded, headlines))
+
+
+def _by_digest(folder: str) -> dict[str, dict[str, str]]:
+    paths = sorted((DATA / folder).glob("*.csv"))
+    return {row["digest"]: row for path in paths for row in _rows(path)}
 
 
 def _written(folder: str, source: str) -> Iterator[Headline]:

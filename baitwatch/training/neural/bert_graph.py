@@ -16,7 +16,7 @@ from baitwatch.training.onnx_graphs import RUNTIME_DOMAIN, GraphBuilder
 
 _FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert")
 # Processors without VNNI add products in 16 bits, which full 8-bit weights would overflow.
-_WEIGHT_LEVELS = 63
+WEIGHT_LEVELS = 63
 _FULL_LEVELS = 127
 _SMOOTHING = 0.65
 # In wide encoders, one scale for all the activations loses too much. A scale for each block of
@@ -137,7 +137,7 @@ class BertWriter:
         states, weight = self.graph.op("Mul", states, 1 / shift), weight * shift
         if self._config.hidden_size >= _WIDE and weight.shape[1] % BLOCK == 0:
             return self._blockwise_product(states, weight, bias)
-        levels, steps = _quantised(weight, _WEIGHT_LEVELS)
+        levels, steps = _quantised(weight, WEIGHT_LEVELS)
         operands = (states, levels.T, steps[:, 0], "", bias)
         return self.graph.op("DynamicQuantizeMatMul", *operands, domain=RUNTIME_DOMAIN)
 
