@@ -12,6 +12,8 @@ from baitwatch.training.neural.network import Rows, device
 
 _INPUT_LEVELS = 127
 _ZERO = 128
+# No bias, rounding or activation.
+_PLAIN: tuple[Any, ...] = (None, 1.0, 0, torch.float32, "none", [], "")
 
 
 class Int8Linear(torch.nn.Module):  # type: ignore[misc]
@@ -61,6 +63,5 @@ class _Product:
         peaks = inputs.amax(-1, keepdim=True).maximum(-inputs.amin(-1, keepdim=True))
         steps = peaks.clip(1e-30) / _INPUT_LEVELS
         levels = torch.addcmul(torch.tensor(_ZERO + 0.5), inputs, 1 / steps).to(torch.uint8)
-        plain = (None, 1.0, 0, torch.float32, "none", [], "")  # No bias, rounding or activation.
-        product = torch.ops.onednn.qlinear_pointwise(levels, 1.0, _ZERO, *self._weight, *plain)
+        product = torch.ops.onednn.qlinear_pointwise(levels, 1.0, _ZERO, *self._weight, *_PLAIN)
         return product.mul_(steps)
