@@ -26,7 +26,7 @@ from recipes.codebook.packaging import as_examples
 from recipes.codebook.training_data import read_material
 
 GROUPS = ("en", "ar he", "ru hi zh", "es", "ar", "he", "ru", "hi", "zh", "de", "fr", "it", "pl")
-MORE_GROUPS = ("pt", "fa", "bn")
+MORE_GROUPS = ("pt", "fa", "bn", "ja ko")
 Judged = Sequence[tuple[Headline, Verdict]]
 
 

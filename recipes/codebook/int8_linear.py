@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from baitwatch.training.neural.bert_graph import WEIGHT_LEVELS, input_peaks
+from baitwatch.training.neural.bert_graph import WEIGHT_LEVELS, input_peaks, quantised
 from baitwatch.training.neural.network import Rows, device
 
 _INPUT_LEVELS = 127
@@ -54,10 +54,9 @@ class _Product:
     """Multiplies by a fixed matrix. Each of its rows, and each token, has a scale of its own."""
 
     def __init__(self, weight: torch.Tensor) -> None:
-        steps = weight.abs().amax(1).clip(1e-12) / WEIGHT_LEVELS
-        levels = (weight / steps[:, None]).round().to(torch.int8).contiguous()
-        packed = torch.ops.onednn.qlinear_prepack(levels, None)
-        self._weight = (packed, steps, torch.zeros(len(steps), dtype=torch.long))
+        levels, steps = map(torch.from_numpy, quantised(weight.numpy(), WEIGHT_LEVELS))
+        packed = torch.ops.onednn.qlinear_prepack(levels.contiguous(), None)
+        self._weight = (packed, steps[:, 0], torch.zeros(len(steps), dtype=torch.long))
 
     def __call__(self, inputs: torch.Tensor) -> torch.Tensor:
         peaks = inputs.amax(-1, keepdim=True).maximum(-inputs.amin(-1, keepdim=True))

@@ -88,7 +88,7 @@ class BertWriter:
         graph = self.graph
         table = _array(embeddings.word_embeddings.weight)
         if self._peaks:
-            levels, steps = _quantised(table, _FULL_LEVELS)
+            levels, steps = quantised(table, _FULL_LEVELS)
             picked = graph.to_float(graph.op("Gather", levels, ids))
             words = graph.op("Mul", picked, graph.op("Gather", steps, ids))
         else:
@@ -137,13 +137,13 @@ class BertWriter:
         states, weight = self.graph.op("Mul", states, 1 / shift), weight * shift
         if self._config.hidden_size >= _WIDE and weight.shape[1] % BLOCK == 0:
             return self._blockwise_product(states, weight, bias)
-        levels, steps = _quantised(weight, WEIGHT_LEVELS)
+        levels, steps = quantised(weight, WEIGHT_LEVELS)
         operands = (states, levels.T, steps[:, 0], "", bias)
         return self.graph.op("DynamicQuantizeMatMul", *operands, domain=RUNTIME_DOMAIN)
 
     def _blockwise_product(self, states: str, weight: NDArray[Any], bias: NDArray[Any]) -> str:
         outputs, inputs = weight.shape
-        levels, steps = _quantised(weight.reshape(-1, BLOCK), _FULL_LEVELS)
+        levels, steps = quantised(weight.reshape(-1, BLOCK), _FULL_LEVELS)
         unsigned = (levels.view(np.uint8) ^ 128).reshape(outputs, -1, BLOCK)
         return self.graph.op(
             "MatMulNBits",
@@ -167,7 +167,7 @@ def _array(tensor: torch.Tensor) -> NDArray[np.float32]:
     return np.asarray(tensor.detach().float().cpu())
 
 
-def _quantised(rows: NDArray[np.float32], levels: int) -> tuple[NDArray[Any], NDArray[Any]]:
+def quantised(rows: NDArray[np.float32], levels: int) -> tuple[NDArray[Any], NDArray[Any]]:
     """Whole numbers, and for each row the step that they count in."""
     steps = np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-12) / levels
     return (rows / steps).round().astype(np.int8), steps
