@@ -13,6 +13,7 @@ from baitwatch.errors import UnavailableError
 
 # `timeout` and some supervisors signal a process and then its group, which is one request.
 SAME_SIGNAL_S = 0.5
+SIGNAL_CHECK_S = 0.2
 
 
 class Threads:
@@ -53,10 +54,26 @@ class Threads:
             raise self._failures[0]
 
 
+class _SignalEvent(threading.Event):
+    """Only the main thread runs signal handlers, so it never sleeps for long on this event.
+
+    A signal does not wake it if it comes just before the wait, or reaches another thread.
+    """
+
+    def wait(self, timeout: float | None = None) -> bool:
+        if threading.current_thread() is not threading.main_thread():
+            return super().wait(timeout)
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        while (left_s := deadline - time.monotonic()) > 0:
+            if super().wait(min(left_s, SIGNAL_CHECK_S)):
+                break
+        return self.is_set()
+
+
 @contextmanager
 def stop_on_signal() -> Iterator[threading.Event]:
     """Ctrl-C or SIGTERM sets the event, so the work in hand can finish. A second one kills."""
-    stop = threading.Event()
+    stop = _SignalEvent()
     first_at = math.inf
 
     def ask_to_stop(number: int, _frame: FrameType | None) -> None:
