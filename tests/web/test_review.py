@@ -37,6 +37,8 @@ class Reviewer:
 @pytest.fixture
 def dana(tab, site, posts):
     tab.context.add_cookies([{"name": REVIEWER_COOKIE, "value": "dana", "url": site}])
+    # A tab's first route takes hold a moment late, so the tests' own must not be the first.
+    tab.route("**/labels", lambda route: route.continue_())
     tab.goto("/review")
     return Reviewer(tab)
 
