@@ -6,7 +6,9 @@ import pytest
 from prometheus_client import REGISTRY
 
 from baitwatch.ingest.crawl.health import check_sources
-from baitwatch.ingest.x.budget import allowance_usd
+from baitwatch.ingest.x.budget import allowance_usd, this_month
+from baitwatch.storage.browse.pages import x_spend_this_month
+from baitwatch.storage.sources.spending import record_reads
 from tests.ingest.payloads import TOKEN, tweet
 from tests.ingest.servers import Reply
 from tests.support import rows, wait_until
@@ -167,6 +169,15 @@ def test_the_budget_is_kept_shared_and_remembered(crawl_x, x, engine):
     checks = {name: detail for name, _, detail in check_sources(again.settings, engine)}
     assert f"${spend(engine)[2]:.2f} of $1.00 spent this month; forecast $" in checks["X budget"]
     assert checks["x:gazette"].startswith("budget spent; last read 20")
+
+
+def test_the_months_spend_is_the_one_that_sql_gives(engine):
+    now = datetime.now(UTC)
+    with engine.begin() as connection:
+        record_reads(connection, now.date(), "Courier", ["a", "b", "c"], ["a"], (0.005, 0.01))
+        for post in range(100):
+            record_reads(connection, now.date(), "Gazette", [str(post)], ["b"], (0.005, 0.01))
+            assert this_month(connection, now).spent_usd == x_spend_this_month(connection)
 
 
 def test_new_funds_do_not_go_on_the_backlog(crawl_x, x):

@@ -21,7 +21,7 @@ from baitwatch.storage.sources.spending import first_spending_day, record_reads,
 # This much of an outlet's share is never lent, so that a quiet one can read to the month's end.
 LEAST_RESERVED = 0.2
 # Sums of prices are not exact in floating point.
-_ROUNDING_USD = 1e-9
+_EXACT_PLACES = 9
 # One to a crawler: a change of settings makes a new Budget while the old one has requests out.
 _HOLDS = WeakKeyDictionary[CursorStore, tuple[threading.Condition, list[tuple[str, float]]]]()
 
@@ -33,7 +33,8 @@ class Month(NamedTuple):
 
     @property
     def spent_usd(self) -> float:
-        return sum(self.spent.values())
+        """The same as the sum in SQL, so that a half cent is shown alike everywhere."""
+        return round(sum(self.spent.values()), _EXACT_PLACES)
 
 
 def this_month(connection: Connection, now: datetime) -> Month:
@@ -128,7 +129,7 @@ class Budget:
         spent: dict[str, float] = defaultdict(float)
         for name, usd in (*month.spent.items(), *self._held):
             spent[name] += usd
-        budget_usd = self._settings.monthly_budget_usd + _ROUNDING_USD
+        budget_usd = self._settings.monthly_budget_usd + 10**-_EXACT_PLACES
         return allowance_usd(outlet, self._outlets, budget_usd, spent, month.share_left)
 
     def _month(self) -> Month:
